@@ -1,0 +1,1 @@
+"""Unattended operation: the server, its deployments, guards and recovery."""

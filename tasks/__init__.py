@@ -1,0 +1,1 @@
+"""The steps of a run: load, train, score, check, judge, store and report."""

@@ -1,0 +1,1 @@
+"""Checks on the data and the models, each with a stable code."""

@@ -1,0 +1,1 @@
+"""Reading Parquet and forming the train and test splits."""

@@ -1,0 +1,1 @@
+"""Comparing the models and reaching a verdict."""

@@ -1,0 +1,1 @@
+"""Run folders, their history and their index."""
