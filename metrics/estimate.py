@@ -1,0 +1,111 @@
+"""A number with its uncertainty, in the one form that every interval and test is read from."""
+
+from math import inf, nan, sqrt
+from typing import NamedTuple
+
+from heldout.metrics.rows import Moments, Rows
+
+
+class Estimate(NamedTuple):
+    """The interval holds each `value + d` for which d² ≤ t² (spread + slope d − curve d²).
+
+    That is a score interval: the variance is the one the number would have if the truth were
+    `value + d`. Wilson's interval is the case of a proportion, and ±t·se that of no slope or curve.
+    """
+
+    value: float = nan
+    variance: float = nan
+    """The square of the standard error."""
+    spread: float = nan
+    """The variance with its allowance for small samples. NaN if there is no interval."""
+    slope: float = 0.0
+    curve: float = 0.0
+    dof: float = inf
+    slack_low: float = 0.0
+    """How much further down the interval reaches, for a bias that the variance does not show."""
+    slack_high: float = 0.0
+    carriers: float = inf
+    """The effective number of rows that carry the variance."""
+    design_effect: float = 1.0
+    """How many times the groups multiply the variance."""
+    named_p: float = nan
+    """For a difference, the p-value of a named test (DeLong's or an exact one) if one applies."""
+    undefined: str | None = None
+
+
+IDENTICAL = Estimate(0.0, 0.0, 0.0)
+
+
+def symmetric(value: float, moments: Moments, rows: Rows, *, floor: float = 0.0) -> Estimate:
+    """±t·se, with fewer degrees of freedom the fewer rows or groups carry the variance."""
+    if rows.units < 2:
+        return Estimate(value)
+    second, _, fourth, group_second, group_fourth = moments
+    dof = _satterthwaite(second, fourth, rows.count)
+    if rows.starts is None:
+        effect = 1.0
+    else:
+        dof = min(_satterthwaite(group_second, group_fourth, rows.units), group_dof(rows))
+        effect = design_effect(second, group_second, rows)
+    variance = second * effect
+    carriers = second**2 / fourth if fourth > 0 else inf
+    spread = max(variance, floor * max(effect, 1))
+    return Estimate(value, variance, spread, dof=dof, carriers=carriers, design_effect=effect)
+
+
+def skewed(value: float, moments: Moments, rows: Rows, *, unseen: float = 0.0) -> Estimate:
+    """For a mean of losses, whose variance grows with its value.
+
+    `unseen` is the influence of one bad row of a kind that a small sample may well have missed.
+    """
+    plain = symmetric(value, moments, rows)
+    second, third = moments.second + unseen**2, moments.third + unseen**3
+    if not second > 0 or rows.units < 2:
+        return plain
+    effect = max(plain.design_effect, 1)
+    return plain._replace(spread=second * effect, slope=third / second * effect)
+
+
+def proportion(plain: Estimate, bounds: tuple[float, float], trials: float, rows: Rows) -> Estimate:
+    """Wilson's interval for a bounded number as precise as `trials` independent rows' share."""
+    if rows.units < 2:
+        return plain
+    lowest, highest = bounds
+    trials = max(trials / max(plain.design_effect, 1), 1)
+    above, below = max(highest - plain.value, 0), max(plain.value - lowest, 0)
+    return plain._replace(
+        spread=above * below / trials,
+        slope=(above - below) / trials,
+        curve=1 / trials,
+        dof=group_dof(rows),
+    )
+
+
+def through(plain: Estimate, low: float, high: float, quantile: float) -> Estimate:
+    """The estimate whose interval runs from `low` to `high` at this normal quantile."""
+    down, up = max(plain.value - low, 0), max(high - plain.value, 0)
+    return plain._replace(
+        spread=down * up / quantile**2, slope=(up - down) / quantile**2, curve=0.0, dof=inf
+    )
+
+
+def design_effect(second: float, group_second: float, rows: Rows) -> float:
+    if rows.starts is None or rows.units < 2:
+        return 1.0
+    if not second > 0:  # Nothing shows how alike a group's rows are, so assume the worst.
+        return rows.effective / rows.effective_groups
+    return group_second / second * (1 - 1 / rows.count) / (1 - 1 / rows.units)
+
+
+def group_dof(rows: Rows) -> float:
+    return max(rows.effective_groups - 1, 1)
+
+
+def _satterthwaite(second: float, fourth: float, units: int) -> float:
+    """The degrees of freedom of a variance estimate, from how much it would itself vary."""
+    excess = fourth / second**2 - 1 / units if 0 < second**2 < inf else 0
+    return min(2 / excess, units - 1) if excess > 0 else units - 1
+
+
+def standard_error(estimate: Estimate) -> float:
+    return sqrt(estimate.variance) if estimate.variance >= 0 else nan

@@ -1,0 +1,240 @@
+"""Each metric as a plain function that returns a float, or NaN where it is undefined."""
+
+from dataclasses import replace
+from math import isfinite, nan
+from typing import Protocol
+
+import numpy as np
+
+from heldout.metrics.catalogue import find_metric
+from heldout.metrics.counts import CountMetric, Counts
+from heldout.metrics.curves import confusion
+from heldout.metrics.inputs import Column
+from heldout.metrics.losses import RowMetric
+from heldout.metrics.metric import Metric, Options
+from heldout.metrics.parallel import CHUNK, each
+from heldout.metrics.prepare import Given, prepare
+from heldout.metrics.rank_errors import balanced_weights
+from heldout.metrics.ranking import Ranking, RankMetric
+from heldout.metrics.rows import Rows
+from heldout.metrics.sample import Array, Floats, Kind, Label, Prediction, Sample
+
+_DEFAULTS = Options(value_only=True)
+
+
+def checked_options(confidence: float = 0.95, beta: float = 2, k: int = 2) -> Options:
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must be between 0 and 1, such as 0.95, not {confidence}.")
+    if not (beta > 0 and isfinite(beta)):
+        raise ValueError(f"beta must be above 0, not {beta}.")
+    if not (k >= 1 and k % 1 == 0):
+        raise ValueError(f"k must be a whole number from 1 up, not {k}.")
+    return Options(confidence, beta, k, value_only=True)
+
+
+def checked_threshold(threshold: float | None) -> float | None:
+    if threshold is not None and not isfinite(threshold):
+        raise ValueError(f"threshold must be a finite number, not {threshold}.")
+    return None if threshold is None else float(threshold)
+
+
+def value_of(metric: Metric, sample: Sample, prediction: Prediction, options: Options) -> float:
+    """One metric of validated inputs, without the work that an interval would take."""
+    if isinstance(metric, RankMetric):
+        return _ranked(metric, sample, prediction.values)
+    if isinstance(metric, RowMetric):
+        return metric.linearise(Rows(sample), prediction, options).value
+    assert isinstance(metric, CountMetric)
+    matrix = confusion(sample, prediction)
+    right = matrix.diagonal().copy()
+    np.fill_diagonal(matrix, 0)
+    counts = Counts.complete(right, np.add.reduce(matrix, 1), np.add.reduce(matrix, 0))
+    task = sample.task if sample.task in metric.tasks else "multiclass"
+    with np.errstate(all="ignore"):
+        return float(metric.of(counts, task, options)[-1])
+
+
+def _ranked(metric: RankMetric, sample: Sample, scores: Array) -> float:
+    def against_rest(positive: Array, column: Array, weights: Floats | None) -> float:
+        steps = Ranking(positive, column, with_rows=weights is not None).steps(weights)
+        if not metric.defined(steps.positives, steps.negatives):
+            return nan
+        return min(max(float(metric.value(steps)), 0.0), 1.0)
+
+    if sample.task == "binary" and (metric.average == "macro" or metric.two_sample):
+        return against_rest(sample.truth.astype(np.bool_), scores, sample.weights)
+    rows = Rows(sample)
+    weights = balanced_weights(rows) if metric.balanced else sample.weights
+    present = rows.class_weights.nonzero()[0]
+
+    def of_class(label: int) -> float:
+        column = scores[:, label].copy() if scores.ndim == 2 else scores if label else -scores
+        return against_rest(sample.truth == label, column, weights)
+
+    values = each(of_class, present.tolist(), threads=len(sample) > CHUNK // 2)
+    shares = rows.class_weights[present] if metric.average == "weighted" else None
+    return float(np.average(values, weights=shares))
+
+
+def _evaluate(
+    metric: Metric,
+    y_true: Column,
+    name: str,
+    given: Given,
+    pos_label: Label | None,
+    labels: Column,
+    sample_weight: Column,
+    options: Options = _DEFAULTS,
+) -> float:
+    sample, predictions, _ = prepare(
+        y_true,
+        {name: given},
+        "regression" if metric.needs == "value" else None,
+        pos_label=None if given.kind == "label" and metric.average is None else pos_label,
+        labels=labels,
+        sample_weight=sample_weight,
+        sided=metric.average == "macro",
+    )
+    prediction = predictions[name]
+    if sample.task == "multiclass" and pos_label is not None and metric.average == "macro":
+        sample, prediction = _one_class(sample, prediction, pos_label)
+    if metric.name == "top_k_accuracy" and sample.task == "binary":
+        raise ValueError("top_k_accuracy needs one column of scores for each of 3 or more classes.")
+    return value_of(metric, sample, prediction, options)
+
+
+def _one_class(sample: Sample, prediction: Prediction, label: Label) -> tuple[Sample, Prediction]:
+    if label not in sample.classes:
+        raise ValueError(f"pos_label is {label!r}, but the classes are {list(sample.classes)}.")
+    place, values = sample.classes.index(label), prediction.values
+    values = values[:, place].copy() if values.ndim == 2 else (values == place).view(np.uint8)
+    truth = (sample.truth == place).view(np.uint8)
+    binary = replace(sample, task="binary", truth=truth, classes=(f"not {label}", label))
+    return binary, Prediction(prediction.kind, values)
+
+
+class LabelFunction(Protocol):
+    def __call__(
+        self,
+        y_true: Column,
+        y_pred: Column,
+        pos_label: Label | None = None,
+        sample_weight: Column = None,
+        *,
+        labels: Column = None,
+        threshold: float | None = None,
+        beta: float = 2,
+    ) -> float: ...
+
+
+class ScoreFunction(Protocol):
+    def __call__(
+        self,
+        y_true: Column,
+        y_score: Column,
+        pos_label: Label | None = None,
+        sample_weight: Column = None,
+        *,
+        labels: Column = None,
+        k: int = 2,
+    ) -> float: ...
+
+
+class ProbabilityFunction(Protocol):
+    def __call__(
+        self,
+        y_true: Column,
+        y_prob: Column,
+        labels: Column = None,
+        *,
+        pos_label: Label | None = None,
+        sample_weight: Column = None,
+    ) -> float: ...
+
+
+class ValueFunction(Protocol):
+    def __call__(
+        self, y_true: Column, y_pred: Column, *, sample_weight: Column = None
+    ) -> float: ...
+
+
+def _describe(function: object, metric: Metric) -> None:
+    """Let `help` and `pickle` find the function under the metric's name."""
+    for attribute, text in (("__name__", metric.name), ("__qualname__", metric.name)):
+        setattr(function, attribute, text)
+    function.__module__, function.__doc__ = "heldout.metrics", metric.explanation
+
+
+def of_labels(name: str) -> LabelFunction:
+    metric = find_metric(name)
+
+    def function(
+        y_true: Column,
+        y_pred: Column,
+        pos_label: Label | None = None,
+        sample_weight: Column = None,
+        *,
+        labels: Column = None,
+        threshold: float | None = None,
+        beta: float = 2,
+    ) -> float:
+        kind: Kind = "label" if threshold is None else "score"
+        given, options = (
+            Given(kind, y_pred, checked_threshold(threshold)),
+            checked_options(beta=beta),
+        )
+        return _evaluate(metric, y_true, "y_pred", given, pos_label, labels, sample_weight, options)
+
+    _describe(function, metric)
+    return function
+
+
+def of_scores(name: str) -> ScoreFunction:
+    metric = find_metric(name)
+
+    def function(
+        y_true: Column,
+        y_score: Column,
+        pos_label: Label | None = None,
+        sample_weight: Column = None,
+        *,
+        labels: Column = None,
+        k: int = 2,
+    ) -> float:
+        given, options = Given("score", y_score), _DEFAULTS if k == 2 else checked_options(k=k)
+        return _evaluate(
+            metric, y_true, "y_score", given, pos_label, labels, sample_weight, options
+        )
+
+    _describe(function, metric)
+    return function
+
+
+def of_probabilities(name: str) -> ProbabilityFunction:
+    metric = find_metric(name)
+
+    def function(
+        y_true: Column,
+        y_prob: Column,
+        labels: Column = None,
+        *,
+        pos_label: Label | None = None,
+        sample_weight: Column = None,
+    ) -> float:
+        given = Given("probability", y_prob)
+        return _evaluate(metric, y_true, "y_prob", given, pos_label, labels, sample_weight)
+
+    _describe(function, metric)
+    return function
+
+
+def of_values(name: str) -> ValueFunction:
+    metric = find_metric(name)
+
+    def function(y_true: Column, y_pred: Column, *, sample_weight: Column = None) -> float:
+        return _evaluate(
+            metric, y_true, "y_pred", Given("value", y_pred), None, None, sample_weight
+        )
+
+    _describe(function, metric)
+    return function

@@ -1,0 +1,94 @@
+"""Validation at the edge of the core: users' columns of numbers become numpy arrays."""
+
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from heldout.metrics.parallel import CHUNK, chunks, over
+from heldout.metrics.sample import Array, Floats
+
+Column = Any
+"""A list, a numpy array, or a polars, Arrow or pandas column."""
+
+
+def plain_array(values: Column) -> Array:
+    if type(values) is np.ndarray:
+        return values
+    if isinstance(values, np.ma.MaskedArray):
+        return np.array(values.tolist())
+    return np.asarray(values)
+
+
+def numbers(name: str, values: Column, rows: int | None = None, *, table: bool = False) -> Array:
+    """A float32 or float64 array, in which a missing value is NaN."""
+    array = plain_array(values)
+    if array.dtype not in (np.float64, np.float32):
+        if array.dtype.kind == "O" and array.ndim == 1 and len(array) and np.ndim(array[0]):
+            array = np.stack(list(array))  # A column of lists.
+        textual = array.dtype.kind == "O" and any(isinstance(item, str) for item in array.flat)
+        if textual or array.dtype.kind not in "biufO":
+            raise ValueError(f"{name} must hold numbers, not values like {array.flat[0]!r}.")
+        try:
+            array = array.astype(np.float64)
+        except TypeError as error:
+            raise ValueError(f"{name} has missing values or ones that are no numbers.") from error
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 and not (table and array.ndim == 2):
+        raise ValueError(f"{name} must have one value a row, but its shape is {array.shape}.")
+    check_length(name, len(array), rows)
+    return array
+
+
+def check_length(name: str, found: int, rows: int | None) -> None:
+    if rows is not None and found != rows:
+        raise ValueError(f"{name} has {found:,} rows, but y_true has {rows:,}.")
+    if not found:
+        raise ValueError(f"{name} is empty.")
+
+
+def extremes(values: Array) -> tuple[Any, Any]:
+    """The lowest and highest value; NaN if any is."""
+    if len(values) <= CHUNK:
+        return np.minimum.reduce(values, None), np.maximum.reduce(values, None)
+    parts = np.array(over(lambda span: extremes(values[span]), chunks(len(values))))
+    return parts.min(), parts.max()
+
+
+def check_finite(name: str, values: Array) -> tuple[float, float]:
+    lowest, highest = extremes(values)
+    if not (isfinite(lowest) and isfinite(highest)):
+        missing = np.isnan(values).reshape(len(values), -1).any(axis=1).sum()
+        if missing:
+            raise ValueError(f"{name} has no value in {missing:,} of {len(values):,} rows.")
+        raise ValueError(f"{name} has {np.isinf(values).sum():,} infinite values.")
+    return lowest, highest
+
+
+def check_probabilities(name: str, values: Array, advice: str = "") -> None:
+    lowest, highest = check_finite(name, values)
+    if lowest < 0 or highest > 1:
+        raise ValueError(
+            f"{name} must hold probabilities from 0 to 1, "
+            f"but runs from {lowest:.10g} to {highest:.10g}.{advice}"
+        )
+    if values.ndim == 2:
+        sums = over(lambda span: extremes(np.einsum("ij->i", values[span])), chunks(len(values)))
+        worst = max(np.ravel(sums), key=lambda total: abs(total - 1))
+        # Each column may have been rounded to two decimals.
+        if abs(worst - 1) > min(0.005 * values.shape[1], 0.05) + 1e-6:
+            raise ValueError(f"Each row of {name} must sum to 1, but one sums to {worst:.4g}.")
+
+
+def row_weights(values: Column, rows: int) -> tuple[Floats | None, Array | None]:
+    """The weights, and the rows to keep if some have weight 0."""
+    if values is None:
+        return None, None
+    weights = numbers("sample_weight", values, rows).astype(np.float64, copy=False)
+    lowest, highest = check_finite("sample_weight", weights)
+    if lowest < 0:
+        raise ValueError(f"sample_weight is negative in {(weights < 0).sum():,} of {rows:,} rows.")
+    if highest == 0:
+        raise ValueError("sample_weight is 0 in every row.")
+    return weights, weights.nonzero()[0] if lowest == 0 else None

@@ -1,0 +1,172 @@
+"""Every metric of every model on one set of rows, with each difference from the baseline."""
+
+from collections.abc import Mapping, Sequence
+from math import erfc, isfinite, isnan, nan, sqrt
+
+from heldout.metrics.count_errors import count_estimates
+from heldout.metrics.counts import CountMetric
+from heldout.metrics.custom import CustomMetric, custom_estimates
+from heldout.metrics.estimate import IDENTICAL, Estimate, symmetric
+from heldout.metrics.losses import Linear, RowMetric
+from heldout.metrics.metric import Metric, Options
+from heldout.metrics.parallel import CHUNK, each
+from heldout.metrics.rank_errors import ClassRankings
+from heldout.metrics.ranking import RankMetric
+from heldout.metrics.rows import Moments, Rows
+from heldout.metrics.sample import Prediction, Sample
+from heldout.metrics.tally import tally
+
+Entry = tuple[str, str, int | None]
+"""A model, a metric's name, and a class's position or None."""
+
+_SIDE_BY_SIDE = range(CHUNK // 2, 2**25)
+"""Below this many rows threads cost more than they save; above, two rankings fill the memory."""
+
+
+class Measurement:
+    def __init__(
+        self,
+        sample: Sample,
+        predictions: Mapping[str, Prediction],
+        metrics: Sequence[Metric],
+        options: Options,
+        per_class: bool = True,
+    ) -> None:
+        """The first of `predictions` is the baseline."""
+        self.rows, self.predictions, self.options = Rows(sample), predictions, options
+        self.baseline = next(iter(predictions))
+        self.per_class = per_class and sample.task == "multiclass"
+        self.threads = len(sample) in _SIDE_BY_SIDE
+        self.own: dict[Entry, Estimate] = {}
+        self.paired: dict[Entry, Estimate] = {}
+        self._rank([metric for metric in metrics if isinstance(metric, RankMetric)])
+        self._average([metric for metric in metrics if isinstance(metric, RowMetric)])
+        self._count([metric for metric in metrics if isinstance(metric, CountMetric)])
+        for metric in metrics:
+            if isinstance(metric, CustomMetric):
+                self._bootstrap(metric)
+
+    def _able(self, metrics: Sequence[Metric]) -> list[str]:
+        """The models that give what these metrics, which all need the same, are made from."""
+        if not metrics:
+            return []
+        return [name for name, model in self.predictions.items() if not metrics[0].lacking(model)]
+
+    def _record(self, entry: Entry, own: Estimate, difference: Estimate | None) -> None:
+        self.own[entry] = own
+        if difference is not None and entry[0] != self.baseline and not isnan(difference.value):
+            self.paired[entry] = difference
+
+    def _rank(self, metrics: list[RankMetric]) -> None:
+        able = self._able(metrics)
+        if not able:
+            return
+        rankings = [ClassRankings(metrics, self.rows, self.predictions[n].values) for n in able]
+
+        def of_class(label: int, wanted: list[RankMetric], shown: int | None) -> None:
+            found = each(lambda model: model.of_class(label), rankings, threads=self.threads)
+            by_model = dict(zip(able, found, strict=True))
+            self._summarise(
+                {m: {name: by_model[name][m.name] for name in able} for m in wanted}, shown
+            )
+
+        if self.rows.sample.task == "binary":
+            of_class(1, metrics, None)
+            return
+        by_class = [metric for metric in metrics if metric.average == "macro" and self.per_class]
+        for label in range(len(self.rows.sample.classes)):
+            of_class(label, by_class, label)
+        models = dict(zip(able, rankings, strict=True))
+        self._summarise({m: {n: models[n].average(m) for n in able} for m in metrics}, None)
+
+    def _average(self, metrics: list[RowMetric]) -> None:
+        def linearise(name: str) -> dict[Metric, Linear]:
+            model = self.predictions[name]
+            usable = (metric for metric in metrics if not metric.lacking(model))
+            return {metric: metric.linearise(self.rows, model, self.options) for metric in usable}
+
+        found = each(linearise, self.predictions, threads=self.threads)
+        models = dict(zip(self.predictions, found, strict=True))
+        self._summarise({m: {n: f[m] for n, f in models.items() if m in f} for m in metrics}, None)
+
+    def _summarise(self, found: Mapping[Metric, Mapping[str, Linear]], label: int | None) -> None:
+        """Turn influences into estimates, in one pass over the rows."""
+        defined: dict[Metric, dict[str, Linear]] = {}
+        for metric, models in found.items():
+            for name, linear in models.items():
+                if isfinite(linear.value):
+                    defined.setdefault(metric, {})[name] = linear
+                else:
+                    reason = linear.undefined or "the numbers are too large for float64"
+                    self.own[name, metric.name, label] = Estimate(undefined=reason)
+        if not defined:
+            return
+        influences = [[m.influence for m in ms.values() if m.influence] for ms in defined.values()]
+        paired = [self.baseline in models for models in defined.values()]
+        moments = iter(self.rows.moments(influences, paired))
+        for metric, models in defined.items():
+            for name, linear in models.items():
+                assert linear.estimate is not None
+                own, difference = linear.estimate(next(moments)), None
+                if name != self.baseline and self.baseline in models:
+                    base = self.own[self.baseline, metric.name, label]
+                    floor = _least_variance(linear, models[self.baseline])
+                    difference = self._difference(metric, own, base, next(moments), floor)
+                self._record((name, metric.name, label), own, difference)
+
+    def _difference(
+        self, metric: Metric, own: Estimate, base: Estimate, moments: Moments, floor: float
+    ) -> Estimate:
+        value = own.value - base.value
+        if isnan(own.spread + base.spread):
+            return Estimate(value)
+        ranks = isinstance(metric, RankMetric)
+        if ranks and value == 0 and moments.second == 0 and own.variance > 1e-28:
+            return IDENTICAL  # The same imperfect order of rows, as after recalibration.
+        plain = symmetric(value, moments, self.rows, floor=floor)
+        delong = nan
+        if isinstance(metric, RankMetric) and metric.two_sample and self.rows.starts is None:
+            delong = erfc(abs(value) / sqrt(2 * plain.variance)) if plain.variance > 0 else nan
+        return plain._replace(
+            slack_low=own.slack_low + base.slack_high,
+            slack_high=own.slack_high + base.slack_low,
+            named_p=delong,
+        )
+
+    def _count(self, metrics: list[CountMetric]) -> None:
+        able, task = self._able(metrics), self.rows.sample.task
+        by_class = [metric for metric in metrics if metric.average == "macro" and self.per_class]
+        pairs = [(name, name) for name in able]
+        if self.baseline in able and len(able) > 1:
+            pairs = [(self.baseline, name) for name in able[1:]]
+        for first, second in pairs:
+            labels = self.predictions[first].labels, self.predictions[second].labels
+            assert labels[0] is not None
+            assert labels[1] is not None
+            cells = tally(self.rows, labels[0], labels[1])
+            for label in (None, *range(cells.classes if by_class else 0)):
+                wanted = metrics if label is None else by_class
+                estimates = count_estimates(
+                    wanted,
+                    cells if label is None else cells.one_against_rest(label),
+                    task if label is None else "binary",
+                    self.rows,
+                    self.options,
+                )
+                for metric, (base, own, gap) in zip(wanted, estimates, strict=True):
+                    self.own.setdefault((first, metric.name, label), base)
+                    if first != second:
+                        self._record((second, metric.name, label), own, gap)
+
+    def _bootstrap(self, metric: CustomMetric) -> None:
+        able = self._able([metric])
+        if not able:
+            return
+        estimates = custom_estimates(metric, self.rows, [self.predictions[name] for name in able])
+        for name, (own, gap) in zip(able, estimates, strict=True):
+            self._record((name, metric.name, None), own, gap if self.baseline in able else None)
+
+
+def _least_variance(own: Linear, base: Linear) -> float:
+    gap = own.value - base.value
+    return max(own.floor, base.floor, gap * gap * min(own.fragility, base.fragility))

@@ -1,0 +1,144 @@
+"""Turning the arguments of the public functions into a `Sample` and its `Prediction`s."""
+
+import warnings
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from heldout.metrics.classes import Coded, code_labels, listed, negative_then_positive, union
+from heldout.metrics.inputs import Column, check_finite, check_probabilities, numbers, row_weights
+from heldout.metrics.sample import Array, Kind, Label, Prediction, Sample, Task
+
+
+class Given(NamedTuple):
+    """A model's output as the caller gave it."""
+
+    kind: Kind
+    values: Column
+    threshold: float | None = None
+
+
+class Prepared(NamedTuple):
+    sample: Sample
+    predictions: dict[str, Prediction]
+    kept: Array | None
+    """The rows that remain, if some had weight 0."""
+
+
+def prepare(
+    y_true: Column,
+    given: Mapping[str, Given],
+    task: Task | None,
+    *,
+    pos_label: Label | None = None,
+    labels: Column = None,
+    sample_weight: Column = None,
+    sided: bool = True,
+) -> Prepared:
+    """Validate everything once. With no `task`, two classes make a binary one.
+
+    Unless `sided`, the result does not depend on which of two classes is positive.
+    """
+    if task == "regression":
+        truth = numbers("y_true", y_true)
+        classes: tuple[Label, ...] = ()
+        check_finite("y_true", truth)
+        models = {}
+        for name, model in given.items():
+            models[name] = Prediction("value", numbers(name, model.values, len(truth)))
+            check_finite(name, models[name].values)
+    else:
+        task, truth, classes, models = _classify(y_true, given, task, pos_label, labels, sided)
+    weights, kept = row_weights(sample_weight, len(truth))
+    sample = Sample(task, truth, classes, weights)
+    if kept is None:
+        return Prepared(sample, models, None)
+    return Prepared(sample.take(kept), {n: m.take(kept) for n, m in models.items()}, kept)
+
+
+def _classify(
+    y_true: Column,
+    given: Mapping[str, Given],
+    task: Task | None,
+    pos_label: Label | None,
+    labels: Column,
+    sided: bool,
+) -> tuple[Task, Array, tuple[Label, ...], dict[str, Prediction]]:
+    truth = code_labels("y_true", y_true)
+    rows = len(truth.codes)
+    hard: dict[str, Coded] = {}
+    soft: dict[str, Array] = {}
+    for name, model in given.items():
+        if model.kind == "label":
+            hard[name] = _hard_labels(name, model.values, truth)
+            continue
+        soft[name] = numbers(name, model.values, rows, table=True)
+        if model.kind == "probability":
+            check_probabilities(name, soft[name], " Other scores go in metrics.Scores(...).")
+        else:
+            check_finite(name, soft[name])
+
+    named = [] if labels is None else listed(labels)
+    found = union(named, truth.values, *(coded.values for coded in hard.values()))
+    if labels is None and hard:
+        found.sort()
+    wide = any(values.ndim == 2 and values.shape[1] > 2 for values in soft.values())
+    tables = any(values.ndim == 2 for values in soft.values())
+    if task is None:
+        task = "multiclass" if wide or (len(found) > 2 and (hard or tables)) else "binary"
+    if task == "multiclass":
+        classes = tuple(found)
+        if len(classes) < 2:
+            raise ValueError(f"y_true has only the class {classes[0]!r}. Name all with labels.")
+    else:
+        either = not sided and pos_label is None and not (soft and not tables)
+        classes = negative_then_positive(found, found[-1] if either else pos_label)
+
+    models = {name: Prediction("label", coded.positions(classes)) for name, coded in hard.items()}
+    for name, values in soft.items():
+        if values.ndim == 2:
+            values = _aligned(name, values, named or found, classes, truth, task, given[name].kind)
+        elif task == "multiclass":
+            raise ValueError(f"{name} needs one column for each of the {len(classes)} classes.")
+        models[name] = Prediction(given[name].kind, values, given[name].threshold)
+    return task, truth.positions(classes), classes, {name: models[name] for name in given}
+
+
+def _hard_labels(name: str, values: Column, truth: Coded) -> Coded:
+    coded = code_labels(name, values, len(truth.codes))
+    strays = (v for v in coded.values if isinstance(v, float) and v % 1 and v not in truth.values)
+    if (stray := next(strays, None)) is not None:
+        raise ValueError(f"{name} must hold labels, but {stray:g} is a score. Set a threshold.")
+    return coded
+
+
+def _aligned(
+    name: str,
+    table: Array,
+    columns: list[Label],
+    classes: tuple[Label, ...],
+    truth: Coded,
+    task: Task,
+    kind: Kind,
+) -> Array:
+    """The positive class's column, or one column for every class."""
+    if len(columns) == 1 and table.shape[1] == 2 and columns[0] in (0, 1):
+        columns = [0, 1]
+    if table.shape[1] != len(columns):
+        raise ValueError(
+            f"{name} has {table.shape[1]} columns for {len(columns)} classes. "
+            "Name the columns, in order, with labels."
+        )
+    unknown = [label for label in truth.values if label not in columns]
+    if len(unknown) == len(truth.values):
+        raise ValueError(f"labels names none of the classes in y_true, such as {unknown[0]!r}.")
+    if task == "binary":
+        return np.ascontiguousarray(table[:, columns.index(classes[1])])
+    if len(columns) == len(classes):
+        return table
+    if unknown:
+        message = f"{name} has no column for class {', '.join(map(repr, unknown))} of y_true."
+        warnings.warn(f"{message} It counts as never predicted.", stacklevel=5)
+    never = 0 if kind == "probability" else np.nextafter(table.min(), -np.inf)
+    return np.pad(table, ((0, 0), (0, len(classes) - len(columns))), constant_values=never)

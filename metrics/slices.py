@@ -1,0 +1,152 @@
+"""Cutting rows into named slices: by value, by quantile bin, by period, or by several at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import polars as pl
+
+from heldout.metrics.parallel import fill
+from heldout.metrics.rows import bin_sums
+from heldout.metrics.sample import Array, label_text
+
+MISSING = "(missing)"
+OTHER = "(other)"
+CROSS = " × "
+
+MOST_VALUES = 100
+"""A column with more values keeps its largest, and pools the rest."""
+QUANTILE_BINS = 5
+_LEAST_KEPT_ROWS = 20
+_MOST_PERIODS = 16
+_PERIODS = (
+    ("1d", 1, "%Y-%m-%d"),
+    ("1w", 7, "week of %Y-%m-%d"),
+    ("1mo", 30, "%Y-%m"),
+    ("1q", 91, "%Y Q%q"),
+    ("1y", 365, "%Y"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Slicing:
+    column: str
+    values: tuple[str, ...]
+    codes: Array
+    """Each row's position in `values`."""
+
+
+def slice_column(
+    name: str, column: pl.Series, *, most_numbers: int = MOST_VALUES, most: int = MOST_VALUES
+) -> Slicing:
+    """Slice by value, or in bins if the column holds more than `most_numbers` numbers or times."""
+    column = column.rename("value")
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise ValueError(f"The slice column {name!r} holds {column.dtype}, not plain values.")
+    if column.dtype.is_decimal() or column.dtype.is_float():
+        column = column.cast(pl.String if column.dtype == pl.Float32 else pl.Float64)
+        column = column.cast(pl.Float64).fill_nan(None) + 0.0
+    dated = column.dtype in (pl.Date, pl.Datetime)
+    limit = min(most_numbers, _MOST_PERIODS) if dated else most_numbers
+    # The head settles most columns of many values without a count of them all.
+    many = any(part.drop_nulls().n_unique() > limit for part in (column.head(10_000), column))
+    if many and dated:
+        return _periods(name, column, most)
+    if many and column.dtype.is_numeric():
+        return _quantile_bins(name, column)
+    return _by_value(name, column, most)
+
+
+def cross(parts: Sequence[Slicing]) -> Slicing:
+    def pair(left: Slicing, right: Slicing) -> Slicing:
+        width = len(right.values)
+        codes = left.codes.astype(np.int32) * width + right.codes
+        values = [f"{first}{CROSS}{second}" for first in left.values for second in right.values]
+        return _pooled(f"{left.column}{CROSS}{right.column}", values, codes, MOST_VALUES)
+
+    return reduce(pair, parts)
+
+
+def _by_value(name: str, column: pl.Series, most: int, pattern: str | None = None) -> Slicing:
+    if column.dtype in (pl.Categorical, pl.Enum, pl.Binary, pl.Null):
+        column = column.cast(pl.String)
+    counts = column.drop_nulls().value_counts(name="rows")
+    if pooling := len(counts) > most:
+        counts = counts.filter(pl.col("rows") >= _LEAST_KEPT_ROWS)
+        counts = counts.top_k(most, by=["rows", "value"], reverse=[False, True])
+    kept = counts["value"].sort()
+    texts = list(kept.dt.strftime(pattern)) if pattern else [_text(value) for value in kept]
+    if column.dtype == pl.String:
+        codes = column.cast(pl.Enum(kept), strict=False).to_physical().cast(pl.UInt8)
+        positions = codes.fill_null(len(kept)).to_numpy()
+    else:
+        numbers = pl.Series(np.arange(len(kept), dtype=np.uint8))
+        positions = (
+            column.to_physical()
+            .replace_strict(kept.to_physical(), numbers, default=len(kept), return_dtype=pl.UInt8)
+            .to_numpy()
+        )
+    return _with_missing(name, [*texts, *[OTHER] * pooling], positions, column)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return label_text(value) if isinstance(value, bool) else str(value)
+
+
+def _with_missing(name: str, texts: list[str], codes: Array, column: pl.Series) -> Slicing:
+    if column.has_nulls():
+        codes = np.where(column.is_null().to_numpy(), np.uint8(len(texts)), codes)
+        # A value that is really spelled like a marker is quoted, to stay a slice of its own.
+        texts = [*(f'"{text}"' if text == MISSING else text for text in texts), MISSING]
+    if texts.count(OTHER) > 1:
+        texts[texts.index(OTHER)] = f'"{OTHER}"'
+    return Slicing(name, tuple(texts), codes)
+
+
+def _periods(name: str, column: pl.Series, most: int) -> Slicing:
+    days = column.dt.date()
+    numbers = days.to_physical().drop_nulls().to_numpy()
+    span = int(numbers.max()) - int(numbers.min())
+    fitting = (period for period in _PERIODS if span < period[1] * _MOST_PERIODS)
+    every, _, pattern = next(fitting, _PERIODS[-1])
+    return _by_value(name, days.dt.truncate(every), most, pattern)
+
+
+def _quantile_bins(name: str, column: pl.Series) -> Slicing:
+    known = np.sort(column.drop_nulls().to_numpy())
+    cuts = np.unique(known[np.arange(1, QUANTILE_BINS) * len(known) // QUANTILE_BINS])
+    # A value that fills the first bin by itself, as 0 often does, keeps it.
+    if cuts[0] == known[0]:
+        cuts = np.unique([known[known.searchsorted(cuts[0], side="right")], *cuts[1:]])
+    if column.dtype.is_float():
+        cuts = _rounded(cuts, known)
+    edges = [_text(cut) for cut in cuts.tolist()]
+    middle = [f"{low} to < {high}" for low, high in zip(edges, edges[1:], strict=False)]
+    values = column.fill_null(0).to_numpy()
+    codes = fill(lambda span: (values[span] >= cuts[:, None]).sum(0, dtype=np.uint8), len(values))
+    return _with_missing(name, [f"< {edges[0]}", *middle, f"≥ {edges[-1]}"], codes, column)
+
+
+def _rounded(cuts: Array, known: Array) -> Array:
+    """The cuts at the fewest digits that move under 1% of rows, so a label is its exact edge."""
+    for digits in range(2, 17):
+        short = np.array([float(f"{cut:.{digits}g}") for cut in cuts])
+        moved = np.abs(known.searchsorted(short) - known.searchsorted(cuts)).max()
+        if moved <= len(known) // 100 and len(set(short)) == len(cuts):
+            return short
+    return cuts
+
+
+def _pooled(name: str, values: list[str], codes: Array, most: int) -> Slicing:
+    sizes = bin_sums(codes, None, len(values))
+    kept = sizes.nonzero()[0]
+    if pooling := len(kept) > most:
+        largest = np.argsort(-sizes, kind="stable")[:most]
+        kept = np.sort(largest[sizes[largest] >= _LEAST_KEPT_ROWS])
+    positions = np.full(len(values), len(kept), np.uint8)
+    positions[kept] = np.arange(len(kept))
+    texts = [values[code] for code in kept] + [OTHER] * pooling
+    return Slicing(name, tuple(texts), positions.take(codes))
