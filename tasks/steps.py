@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
+E = TypeVar("E", bound=Exception)
 
 
 class Steps:
@@ -23,7 +25,25 @@ class Steps:
         self.timings[name] = round(time.perf_counter() - start, 3)
         return outcome
 
-    def each(self, steps: Mapping[str, Callable[[], T]], workers: int) -> list[T]:
-        """Run named steps side by side, and return their results in the order given."""
-        with ThreadPoolExecutor(workers) as pool:
-            return list(pool.map(self.run, steps, steps.values()))
+    def each(
+        self, steps: Mapping[str, Callable[[], T]], workers: int, tolerate: type[E]
+    ) -> list[T | E]:
+        """Run named steps side by side, and return their results in the order given.
+
+        An error of the tolerated type takes its step's place. Any other starts no further step.
+        """
+
+        def attempt(name: str) -> T | E:
+            try:
+                return self.run(name, steps[name])
+            except tolerate as error:
+                return error
+
+        pool = ThreadPoolExecutor(max(1, workers))
+        try:
+            futures = [pool.submit(copy_context().run, attempt, name) for name in steps]
+            for future in as_completed(futures):
+                future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return [future.result() for future in futures]

@@ -1,0 +1,147 @@
+"""What particular libraries need to be quiet, repeatable and quick."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
+
+from heldout.metrics.sample import Array
+
+BOOSTERS = ("lightgbm", "xgboost", "catboost")
+KNOWN = ("sklearn", *BOOSTERS)
+
+# XGBoost's wrapper hands these on to the library, though its signature does not list them.
+_XGBOOST_EXTRAS = """
+    aft_loss_distribution aft_loss_distribution_scale alpha eta extmem_single_page feature_selector
+    huber_slope lambda max_cached_hist_node min_split_loss normalize_type nthread one_drop
+    process_type quantile_alpha rate_drop refresh_leaf sample_type seed seed_per_iteration
+    skip_drop top_k tweedie_variance_power updater
+"""
+
+
+def library_of(estimator: object) -> str:
+    return type(estimator).__module__.partition(".")[0]
+
+
+def parts_of(estimator: Any) -> list[Any]:
+    """The estimator and those nested in it."""
+    nested = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    return [estimator, *(it for it in nested if hasattr(it, "fit") and not isinstance(it, type))]
+
+
+def last_step(estimator: Any) -> tuple[str, Any]:
+    """A pipeline's final estimator, and the prefix that routes an argument of `fit` to it."""
+    prefix = ""
+    while _is_a(estimator, "Pipeline"):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+def parameter_names(estimator: Any) -> Iterable[str] | None:
+    """The names that a library knows, where it would take any other and ignore it."""
+    if library_of(estimator) == "lightgbm":
+        aliases = import_module("lightgbm.basic")._ConfigAliases._get_all_param_aliases()
+        return [*type(estimator)().get_params(), *(it for row in aliases.values() for it in row)]
+    if library_of(estimator) == "xgboost":
+        return [*type(estimator)().get_params(), *_XGBOOST_EXTRAS.split()]
+    return None
+
+
+def make_quiet(estimator: Any) -> None:
+    """No progress lines and no files in the working folder, unless the user asked for them."""
+    for part in parts_of(estimator):
+        if library_of(part) == "lightgbm":
+            _default(part, {"verbose": -1}, "verbosity")
+            # Left alone, LightGBM times both layouts and takes the quicker, which changes sums.
+            _default(part, {"deterministic": True, "force_col_wise": True}, "force_row_wise")
+        elif library_of(part) == "catboost":
+            _default(part, {"logging_level": "Silent"}, "verbose", "silent", "metric_period")
+            _default(part, {"allow_writing_files": False}, "train_dir")
+
+
+def set_seed(estimator: Any, seed: int, repeat: int) -> None:
+    """Seed each part that has no seed. A seed of the user's own moves on with each repeat."""
+    for part in parts_of(estimator):
+        params = part.get_params(deep=False) if hasattr(part, "get_params") else {}
+        keys = [key for key in ("seed", "random_seed", "random_state") if key in params]
+        if library_of(part) == "catboost":
+            keys = keys or ["random_seed"]
+        for key in [key for key in keys if params.get(key) is not None] or keys[-1:]:
+            given = seed if params.get(key) is None else params[key]
+            if isinstance(given, int):
+                part.set_params(**{key: (given + repeat) % 2**32})
+
+
+def uses_many_cores(estimator: Any) -> bool:
+    return any(
+        library_of(part) != "sklearn"
+        or _is_a(part, "BaseForest", "BaseHistGradientBoosting")
+        or getattr(part, "n_jobs", None) is not None
+        for part in parts_of(estimator)
+    )
+
+
+def is_thread_safe(estimator: Any) -> bool:
+    """Whether several threads may predict with it at once."""
+    return all(
+        library_of(part) == "sklearn" and not _is_a(part, "FunctionTransformer")
+        for part in parts_of(estimator)
+    )
+
+
+def set_training_threads(estimator: Any, threads: int) -> None:
+    for part in parts_of(estimator):
+        if library_of(part) == "catboost":
+            _default(part, {"thread_count": threads})
+        elif library_of(part) in BOOSTERS or _is_a(part, "BaseForest"):
+            _default(part, {"n_jobs": threads}, "num_threads", "nthread")
+
+
+def set_scoring_threads(estimator: Any, threads: int) -> None:
+    for part in parts_of(estimator):
+        if _is_a(part, "BaseForest"):
+            # Its threads add up the trees in no fixed order, which changes the last digits.
+            part.n_jobs = 1
+        elif library_of(part) in ("lightgbm", "xgboost") and hasattr(part, "set_params"):
+            part.set_params(n_jobs=threads)
+
+
+def declare_categories(estimator: Any, coded: list[int], width: int) -> dict[str, Any]:
+    """Tell the estimator which inputs are category codes. Returns arguments for `fit`."""
+    if not coded:
+        return {}
+    if library_of(estimator) == "lightgbm":
+        return {"categorical_feature": coded}
+    if library_of(estimator) == "xgboost":
+        types = ["q"] * (width - len(coded)) + ["c"] * len(coded)
+        estimator.set_params(feature_types=types, enable_categorical=True)
+    elif library_of(estimator) == "catboost":
+        estimator.set_params(cat_features=coded)
+    else:
+        estimator.set_params(categorical_features=coded)
+    return {}
+
+
+def adapt_input(estimator: Any, inputs: Any, coded: list[int]) -> Any:
+    """CatBoost takes category codes only as integer columns of a pandas table."""
+    if not coded or library_of(estimator) != "catboost":
+        return inputs
+    table = import_module("pandas").DataFrame(inputs)
+    return table.fillna(dict.fromkeys(coded, -1)).astype(dict.fromkeys(coded, "int32"))
+
+
+def allow_for_rare_classes(estimator: Any, class_sizes: Array) -> None:
+    """Early stopping sets rows of every class aside, and fails on a class of one row."""
+    if _is_a(estimator, "BaseHistGradientBoosting") and class_sizes.min() < 2:
+        estimator.set_params(early_stopping=False)
+
+
+def _default(estimator: Any, settings: dict[str, object], *rivals: str) -> None:
+    given = estimator.get_params()
+    if all(given.get(key) is None for key in rivals):
+        estimator.set_params(**{k: v for k, v in settings.items() if given.get(k) is None})
+
+
+def _is_a(estimator: object, *class_names: str) -> bool:
+    # By name, so that looking at an estimator imports nothing.
+    return any(kind.__name__ in class_names for kind in type(estimator).__mro__)
