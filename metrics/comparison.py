@@ -103,11 +103,12 @@ class Comparison:
         )
 
     @cached_property
-    def _ranges(self) -> dict[str, tuple[float, float]]:
-        return {metric.name: metric.range_in(self.task) for metric in _with_judges(self.catalogue)}
+    def records(self) -> dict[str, Metric]:
+        """The metric behind every estimate, by name."""
+        return {metric.name: metric for metric in _with_judges(self.catalogue)}
 
     def _range(self, metric: str, paired: bool) -> tuple[float, float]:
-        lowest, highest = self._ranges[metric]
+        lowest, highest = self.records[metric].range_in(self.task)
         return (lowest - highest, highest - lowest) if paired else (lowest, highest)
 
     def _table(self, found: dict[Key, Estimate], *, paired: bool) -> pl.DataFrame:
