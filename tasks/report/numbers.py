@@ -1,6 +1,7 @@
 """Numbers as people read them: digits follow the uncertainty, and counts are whole."""
 
 import math
+from datetime import UTC, datetime
 from typing import Protocol
 
 UNDEFINED = "undefined"
@@ -89,6 +90,10 @@ def p_text(p_value: float | None) -> str:
     if p_value is None:
         return ""
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _power(value: float) -> int:
