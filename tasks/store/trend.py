@@ -45,3 +45,7 @@ class History(BaseModel):
     """How many of them reached this run's verdict."""
     trend: list[TrendPoint]
     """Oldest first, this run included unless it has overrides."""
+    drops: list[str] = []
+    """Sentences on falls in the gate metric that stand after allowing for 30 nightly looks."""
+    newly_promoted: bool = False
+    """Whether this run promotes a model that the last comparable run did not."""

@@ -1,0 +1,70 @@
+"""What differed between two runs: data, config or library versions."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from pydantic import JsonValue
+
+from heldout.tasks.result import Result
+
+# These settings say when and where a run happens, and change none of its numbers.
+WITHOUT_EFFECT = ("source", "schedule", "compute")
+MOST_LISTED = 8
+
+
+def what_differed(before: Result, now: Result) -> list[str]:
+    sentences = [
+        f"The {split} data changed: {getattr(before.rows, split):,} rows then, "
+        f"{getattr(now.rows, split):,} now."
+        for split in ("train", "test")
+        if _fingerprint(before, split) != _fingerprint(now, split)
+    ]
+    added = [f"{name} is new" for name in now.features if name not in before.features]
+    gone = [f"{name} is gone" for name in before.features if name not in now.features]
+    files = {model.name: model.fingerprint for model in before.models if model.origin == "file"}
+    changes = {
+        "The features changed": added + gone,
+        "The config changed": list(_changes(_settings(before), _settings(now))),
+        "Model files changed": [
+            model.name
+            for model in now.models
+            if model.origin == "file" and files.get(model.name) not in (None, model.fingerprint)
+        ],
+        "Library versions changed": list(_changes(before.versions, now.versions)),
+    }
+    return sentences + [f"{what}: {_listed(items)}." for what, items in changes.items() if items]
+
+
+def _fingerprint(result: Result, split: str) -> str | None:
+    return result.data[split].fingerprint if split in result.data else None
+
+
+def _settings(result: Result) -> dict[str, JsonValue]:
+    return {key: value for key, value in result.config.items() if key not in WITHOUT_EFFECT}
+
+
+def _changes(
+    before: Mapping[str, JsonValue], now: Mapping[str, JsonValue], prefix: str = ""
+) -> Iterator[str]:
+    for key in {**before, **now}:
+        old, new, name = before.get(key), now.get(key), prefix + key
+        if old == new:
+            continue
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from _changes(old, new, f"{name}.")
+        elif old is None:
+            yield f"{name} was added" if isinstance(new, dict) else f"{name} is now {_shown(new)}"
+        elif new is None:
+            yield f"{name} was removed"
+        else:
+            yield f"{name} from {_shown(old)} to {_shown(new)}"
+
+
+def _shown(value: JsonValue) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 60 else f"{text[:59]}…"
+
+
+def _listed(items: list[str]) -> str:
+    more = len(items) - MOST_LISTED
+    return "; ".join(items[:MOST_LISTED]) + (f"; and {more} more" if more > 0 else "")
