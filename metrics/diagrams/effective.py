@@ -73,4 +73,5 @@ class Tally:
                 # With no variation to go by, a group's rows may all be copies of one.
                 seen = (binomial > 0) & (groups >= 2)
                 rows = np.fmin(rows, np.where(seen, student * binomial / spread, groups))
-        return np.fmax(rows, 1.0)
+        at_least_one: Floats = np.fmax(rows, 1.0)
+        return at_least_one

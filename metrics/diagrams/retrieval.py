@@ -8,9 +8,9 @@ from heldout.metrics.diagrams.ladder import Ladder
 from heldout.metrics.diagrams.roc import Line
 from heldout.metrics.diagrams.series import Series, series
 from heldout.metrics.diagrams.thinning import corners, precision_rungs
-from heldout.metrics.sample import Array
+from heldout.metrics.sample import Array, Floats
 
-_TAKEN = np.r_[0.001, 0.002, 0.005, np.arange(1, 101) / 100]
+_TAKEN: Floats = np.r_[0.001, 0.002, 0.005, np.arange(1, 101) / 100]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,9 @@ from typing import Any
 
 import altair as alt
 
+Layer = Any
+"""A chart with its encodings, which Altair leaves untyped."""
+
 PICKED = "indexof(picked, datum.m) >= 0"
 PERCENT = ".4~p"
 MUTED, INK, PAGE = "var(--muted)", "var(--ink)", "var(--page)"
@@ -53,26 +56,25 @@ def rows(dataset: str, *columns: str, picked: bool = False, focused: bool = Fals
         chart = chart.transform_filter("datum.focus === focus")
     if picked:
         chart = chart.transform_filter(PICKED)
-    return chart.transform_flatten(list(columns), index="step") if columns else chart
+    return chart.transform_flatten(list(columns)) if columns else chart
 
 
 def fixed(*points: tuple[float, float]) -> alt.Chart:
     return alt.Chart(alt.InlineData([{"x": x, "y": y} for x, y in points]))
 
 
-def lines(chart: alt.Chart, x: alt.X, y: alt.Y, **style: Any) -> alt.Chart:
+def lines(chart: alt.Chart, x: alt.X, y: alt.Y, **style: Any) -> Layer:
     """A line a model, in stored order. Models that are not picked stay as faint context."""
-    return chart.mark_line(clip=True, **style).encode(
+    return chart.mark_line(clip=True, order=False, **style).encode(
         x,
         y,
         COLOUR,
-        order="step:Q",
         opacity=alt.when(PICKED).then(alt.value(1)).otherwise(alt.value(0.22)),
         strokeWidth=alt.when(PICKED).then(alt.value(2)).otherwise(alt.value(1)),
     )
 
 
-def dots(chart: alt.Chart, x: alt.X, y: alt.Y, *tips: alt.Tooltip, size: int = 90) -> alt.Chart:
+def dots(chart: alt.Chart, x: alt.X, y: alt.Y, *tips: alt.Tooltip, size: int = 90) -> Layer:
     return chart.mark_circle(stroke=PAGE, strokeWidth=1.2).encode(
         x,
         y,
@@ -83,22 +85,22 @@ def dots(chart: alt.Chart, x: alt.X, y: alt.Y, *tips: alt.Tooltip, size: int = 9
     )
 
 
-def hover(chart: alt.Chart, x: alt.X, y: alt.Y, *tips: alt.Tooltip) -> alt.Chart:
+def hover(chart: alt.Chart, x: alt.X, y: alt.Y, *tips: alt.Tooltip) -> Layer:
     """Points that carry a line's tooltips. The page's CSS shows the one under the pointer."""
     marks = chart.mark_circle(size=50, opacity=0, stroke="transparent", strokeWidth=10)
     return marks.encode(x, y, COLOUR, tooltip=[alt.Tooltip("model:N", title="Model"), *tips])
 
 
-def guide(chart: alt.Chart, x: alt.X, y: alt.Y) -> alt.Chart:
+def guide(chart: alt.Chart, x: alt.X, y: alt.Y) -> Layer:
     """A dashed line to compare with, such as chance."""
     return chart.mark_line(color=MUTED, strokeWidth=1, strokeDash=[4, 4], clip=True).encode(x, y)
 
 
-def level(chart: alt.Chart, y: alt.Y) -> alt.Chart:
+def level(chart: alt.Chart, y: alt.Y) -> Layer:
     return chart.mark_rule(color=MUTED, strokeWidth=1, strokeDash=[4, 4]).encode(y)
 
 
-def note(chart: alt.Chart, text: str, *channels: Any, **placing: Any) -> alt.Chart:
+def note(chart: alt.Chart, text: str, *channels: Any, **placing: Any) -> Layer:
     return chart.mark_text(text=text, **placing).encode(*channels)
 
 
@@ -114,7 +116,7 @@ def share_y(field: str, title: str) -> alt.Y:
     return alt.Y(f"{field}:Q", title=title).scale(domain=[0, 1]).axis(format="%")
 
 
-def finished(*layers: alt.Chart) -> alt.LayerChart:
+def finished(*layers: Layer) -> alt.LayerChart:
     """A chart that fills its element on the page."""
     chart = alt.layer(*layers, width="container", height="container", config=_THEME)
     assert isinstance(chart, alt.LayerChart)

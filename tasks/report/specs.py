@@ -10,6 +10,7 @@ from heldout.tasks.report.marks import (
     COLOUR,
     INK,
     MUTED,
+    Layer,
     dots,
     finished,
     fixed,
@@ -31,7 +32,7 @@ _CUT_TIPS = (_THRESHOLD, tip("recall", "Recall"), tip("fpr", _FPR), tip("precisi
 _VALUE = ",.5~g"
 
 
-def _operating(x: alt.X, y: alt.Y) -> list[alt.Chart]:
+def _operating(x: alt.X, y: alt.Y) -> list[Layer]:
     """Tooltips along the curves, each model's own threshold, and the slider's ring."""
     return [
         hover(rows("cuts", *_CUTS, picked=True), x, y, *_CUT_TIPS),
@@ -40,10 +41,10 @@ def _operating(x: alt.X, y: alt.Y) -> list[alt.Chart]:
     ]
 
 
-def _band(x: alt.X, y: alt.Y, *, focused: bool = False) -> alt.Chart:
+def _band(x: alt.X, y: alt.Y, *, focused: bool = False) -> Layer:
     outline = rows("band", "x", "y", picked=True, focused=focused)
-    return outline.mark_line(strokeWidth=0, fillOpacity=0.16, clip=True).encode(
-        x, y, fill=alt.Fill("colour:N", scale=None), order="step:Q"
+    return outline.mark_line(strokeWidth=0, fillOpacity=0.16, clip=True, order=False).encode(
+        x, y, fill=alt.Fill("colour:N", scale=None)
     )
 
 
@@ -57,8 +58,8 @@ def roc() -> alt.LayerChart:
         note(corner, "perfect", x, y, align="left", dx=8, dy=-8),
         _band(x, y),
         rows("hull", "x", "y")
-        .mark_line(color=INK, strokeWidth=1.2, strokeDash=[1, 3], strokeCap="round")
-        .encode(x, y, order="step:Q"),
+        .mark_line(color=INK, strokeWidth=1.2, strokeDash=[1, 3], strokeCap="round", order=False)
+        .encode(x, y),
         lines(rows("roc", "x", "y"), x, y),
         *_operating(share_x("fpr", _FPR), share_y("recall", _TPR)),
     )
