@@ -57,7 +57,7 @@ def _ece(rows: Rows, prediction: Prediction, options: Options) -> Linear:
         noise = np.sqrt(np.maximum(squares - sums**2 / rows.units, 0))
         bias = sum(map(folding_bias, sums.tolist(), noise.tolist())) / rows.weight
         plain = symmetric(value, moments, rows, floor=1 / rows.effective**2)
-        return plain._replace(slack_low=BIAS_SHORTFALL * bias)
+        return plain._replace(bias=BIAS_SHORTFALL * bias)
 
     return Linear(value, centred(signed, value, 1 / rows.weight), estimate)
 

@@ -1,5 +1,6 @@
 """From users' labels to a class list, a positive class, and each row's position in the list."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -37,8 +38,8 @@ def as_series(name: str, values: Column) -> "pl.Series":
     import polars as pl
 
     if not isinstance(values, pl.Series):
-        if hasattr(values, "to_frame"):  # polars reads a pandas column, but not its NaN as null.
-            values = pl.from_pandas(values)
+        if hasattr(values, "isna"):  # Of pandas' kinds of column, polars reads only a Series.
+            values = pl.from_pandas(sys.modules["pandas"].Series(values))
         elif isinstance(values, np.ndarray) and values.dtype.kind in "OS":
             values = values.tolist()
         if isinstance(values, list | tuple):
@@ -86,7 +87,7 @@ def _code_numbers(name: str, array: Array) -> Coded:
     lowest, highest = extremes(array)
     if lowest != lowest:
         _check_complete(name, int(np.isnan(array).sum()), len(array))
-    if -CHUNK < lowest and highest < CHUNK // 2:
+    if lowest > -CHUNK and highest < CHUNK // 2:
         base, width = int(lowest), int(highest) - int(lowest) + 1
         narrow = np.min_scalar_type(width)
         codes = fill(
@@ -145,14 +146,19 @@ def union(*lists: Iterable[Label]) -> list[Label]:
     return classes
 
 
-def negative_then_positive(classes: Sequence[Label], pos_label: Label | None) -> tuple[Label, ...]:
-    """Only 0/1, -1/1 and booleans have a default positive class."""
+def negative_then_positive(
+    classes: Sequence[Label], pos_label: Label | None, *, either: bool = False
+) -> tuple[Label, ...]:
+    """Only 0/1, -1/1 and booleans have a default positive class, unless `either` will do."""
     if len(classes) > 2:
         raise ValueError(f"A binary task has two classes, but these are {_shown(classes)}.")
     if pos_label is None:
-        if not (set(classes) <= {0, 1} or set(classes) <= {-1, 1}):
+        if set(classes) <= {0, 1} or set(classes) <= {-1, 1}:
+            pos_label = True if isinstance(classes[0], bool) else 1
+        elif either:
+            pos_label = classes[-1]
+        else:
             raise ValueError(f"Say which of {_shown(classes)} is positive, with pos_label.")
-        pos_label = True if isinstance(classes[0], bool) else 1
     others = [label for label in classes if label != pos_label]
     if len(others) == 2 or (others and isinstance(others[0], str) != isinstance(pos_label, str)):
         raise ValueError(f"pos_label is {pos_label!r}, but the classes are {_shown(classes)}.")

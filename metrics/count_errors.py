@@ -15,7 +15,8 @@ from heldout.metrics.sample import Array, Floats, Task
 from heldout.metrics.tally import Tally
 
 _STEP = 1e-30
-_NUDGES = (1j * _STEP * np.eye(4))[:, None, :, None]
+_NUDGES = (1j * _STEP * np.eye(4, 5))[:, None, :, None]
+"""A step in each of the four counts, and then none, for the value itself."""
 
 
 class Gradients(NamedTuple):
@@ -41,9 +42,9 @@ def gradients(
     nudged = Counts(*(tables.transpose(1, 0, 2)[:, :, None] / scale + _NUDGES))
     with np.errstate(all="ignore"):
         results = np.stack([metric.of(nudged, task, options) for metric in metrics], axis=2)
-    tp, fn, fp, tn = np.nan_to_num(results.imag).transpose(1, 0, 2, 3) / (_STEP * scale)
+    tp, fn, fp, tn = np.nan_to_num(results.imag[:, :4]).transpose(1, 0, 2, 3) / (_STEP * scale)
     elsewhere = tn.sum(axis=-1, keepdims=True) - tn
-    return Gradients(results.real[:, 0, :, -1], elsewhere + tp, elsewhere + fn, fp - tn)
+    return Gradients(results.real[:, 4, :, -1], elsewhere + tp, elsewhere + fn, fp - tn)
 
 
 def count_estimates(

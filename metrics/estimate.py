@@ -3,7 +3,10 @@
 from math import inf, nan, sqrt
 from typing import NamedTuple
 
+import numpy as np
+
 from heldout.metrics.rows import Moments, Rows
+from heldout.metrics.sample import Array
 
 
 class Estimate(NamedTuple):
@@ -21,8 +24,10 @@ class Estimate(NamedTuple):
     slope: float = 0.0
     curve: float = 0.0
     dof: float = inf
+    bias: float = 0.0
+    """How much too high the value may be on average. The interval reaches that much further."""
     slack_low: float = 0.0
-    """How much further down the interval reaches, for a bias that the variance does not show."""
+    """How much further down it reaches, for an error that no other model's could cancel."""
     slack_high: float = 0.0
     carriers: float = inf
     """The effective number of rows that carry the variance."""
@@ -31,6 +36,12 @@ class Estimate(NamedTuple):
     named_p: float = nan
     """For a difference, the p-value of a named test (DeLong's or an exact one) if one applies."""
     undefined: str | None = None
+
+    @property
+    def stretch(self) -> tuple[Array, Array]:
+        """How far the interval reaches down and up, beyond what the variance gives."""
+        low, high = np.maximum(self.bias, 0), np.maximum(-self.bias, 0)
+        return low + self.slack_low, high + self.slack_high
 
 
 IDENTICAL = Estimate(0.0, 0.0, 0.0)

@@ -15,16 +15,18 @@ def bounds(estimate: Estimate, confidence: Any) -> tuple[Array, Array]:
     damping = 1 + reach * estimate.curve
     shift = reach * estimate.slope / 2
     half = np.sqrt(shift**2 + reach * estimate.spread * damping)
+    down, up = estimate.stretch
     return (
-        estimate.value + (shift - half) / damping - estimate.slack_low,
-        estimate.value + (shift + half) / damping + estimate.slack_high,
+        estimate.value + (shift - half) / damping - down,
+        estimate.value + (shift + half) / damping + up,
     )
 
 
 def interval_p(estimate: Estimate, margin: Any = 0.0) -> Array:
     """The two-sided level at which the interval just reaches `margin`."""
     gap = np.subtract(margin, estimate.value)
-    gap = np.clip(0, gap - estimate.slack_high, gap + estimate.slack_low)
+    down, up = estimate.stretch
+    gap = np.clip(0, gap - up, gap + down)
     variance = np.maximum(estimate.spread + estimate.slope * gap - estimate.curve * gap**2, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.where(gap == 0, 0 * variance, np.abs(gap) / np.sqrt(variance))

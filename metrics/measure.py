@@ -128,6 +128,7 @@ class Measurement:
         if isinstance(metric, RankMetric) and metric.two_sample and self.rows.starts is None:
             delong = erfc(abs(value) / sqrt(2 * plain.variance)) if plain.variance > 0 else nan
         return plain._replace(
+            bias=own.bias - base.bias,
             slack_low=own.slack_low + base.slack_high,
             slack_high=own.slack_high + base.slack_low,
             named_p=delong,

@@ -92,8 +92,8 @@ def _classify(
         if len(classes) < 2:
             raise ValueError(f"y_true has only the class {classes[0]!r}. Name all with labels.")
     else:
-        either = not sided and pos_label is None and not (soft and not tables)
-        classes = negative_then_positive(found, found[-1] if either else pos_label)
+        either = not sided and (tables or not soft)
+        classes = negative_then_positive(found, pos_label, either=either)
 
     models = {name: Prediction("label", coded.positions(classes)) for name, coded in hard.items()}
     for name, values in soft.items():

@@ -129,7 +129,7 @@ def _bias_size(rows: Rows, prediction: Prediction, options: Options) -> Linear:
 
     def estimate(moments: Moments) -> Estimate:
         plain = symmetric(abs(bias), moments, rows)
-        return plain._replace(slack_low=BIAS_SHORTFALL * folding_bias(bias, standard_error(plain)))
+        return plain._replace(bias=BIAS_SHORTFALL * folding_bias(bias, standard_error(plain)))
 
     return Linear(abs(bias), centred(errors, bias, copysign(1 / rows.weight, bias)), estimate)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -124,7 +125,7 @@ def _quantile_bins(name: str, column: pl.Series) -> Slicing:
     if column.dtype.is_float():
         cuts = _rounded(cuts, known)
     edges = [_text(cut) for cut in cuts.tolist()]
-    middle = [f"{low} to < {high}" for low, high in zip(edges, edges[1:], strict=False)]
+    middle = [f"{low} to < {high}" for low, high in pairwise(edges)]
     values = column.fill_null(0).to_numpy()
     codes = fill(lambda span: (values[span] >= cuts[:, None]).sum(0, dtype=np.uint8), len(values))
     return _with_missing(name, [f"< {edges[0]}", *middle, f"≥ {edges[-1]}"], codes, column)

@@ -30,7 +30,9 @@ def gain(comparison: Comparison, key: Key) -> Estimate:
     gap = comparison.paired[key]
     if higher or gap is IDENTICAL:
         return gap
-    return gap._replace(value=-gap.value, slack_low=gap.slack_high, slack_high=gap.slack_low)
+    return gap._replace(
+        value=-gap.value, bias=-gap.bias, slack_low=gap.slack_high, slack_high=gap.slack_low
+    )
 
 
 def seeded_gain(compared: Compared, key: Key) -> Estimate:
