@@ -12,7 +12,6 @@ from heldout.metrics.sample import Floats, Prediction, Sample
 
 # The share of rows at each end that may fall off an axis, so that outliers do not squash it.
 _TAIL = 0.005
-# A spread from fewer rows than this is mostly noise.
 _FEWEST_ROWS = 5
 
 
@@ -73,7 +72,7 @@ def regression_charts(sample: Sample, predictions: Mapping[str, Prediction]) -> 
     errors = Bins.over(
         float(np.clip(below, -limit, 0)),
         float(np.clip(above, 0, limit)),
-        min(80, max(12, int(1.5 * rows**0.5))),
+        min(80, max(12, int(4 * rows ** (1 / 3)))),
     )
     models = within_memory(lambda output: _trace(sample, output, values, errors), outputs, rows)
     mean = float(np.average(sample.truth, weights=sample.weights))
@@ -126,11 +125,17 @@ def _density(table: Floats) -> Density:
 
 def _residuals(weights: Floats, moments: Floats, total: float) -> Residuals:
     """`moments` has each bin's rows, then its sums of predictions, errors and squared errors."""
-    rows = moments[0]
-    shown = (rows >= min(_FEWEST_ROWS, rows.max())) & (rows > 0) & np.isfinite(moments).all(axis=0)
-    predicted, mean, square = moments[1:, shown] / weights[shown]
+    # Thin bins are pooled with their neighbours, or the line would be mostly noise.
+    enough = np.clip(moments[0].sum() / 25, _FEWEST_ROWS, 1000)
+    pools, filled = np.zeros(len(weights), np.intp), 0.0
+    for place, rows in enumerate(moments[0]):
+        if filled >= enough and moments[0, place:].sum() >= enough / 2:
+            pools[place:] += 1
+            filled = 0.0
+        filled += rows
+    sums = np.array([np.bincount(pools, column) for column in (weights, *moments[1:])])
+    sums = sums[:, (sums[0] > 0) & np.isfinite(sums).all(axis=0)]
+    predicted, mean, square = sums[1:] / sums[0]
     spread = np.sqrt(np.maximum(square - mean**2, 0))
-    return Residuals(
-        series(predicted, 10),
-        *map(series, (mean, mean - spread, mean + spread, weights[shown] / total)),
-    )
+    rest = (mean, mean - spread, mean + spread, sums[0] / total)
+    return Residuals(series(predicted, 10), *map(series, rest))

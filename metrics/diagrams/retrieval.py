@@ -28,7 +28,7 @@ def precision_recall(ladder: Ladder, rungs: Array) -> Line:
     recall = np.r_[0, (tp / ladder.positives).repeat(2)[:-1]]
     precision = (tp / (tp + fp)).repeat(2)
     kept = corners(recall, precision)
-    return Line(series(recall[kept]), series(precision[kept]))
+    return Line(series(recall[kept], 4), series(precision[kept], 4))
 
 
 def gain(ladder: Ladder, rungs: Array) -> Gain:

@@ -10,7 +10,7 @@ from heldout.metrics.diagrams.ladder import Ladder
 from heldout.metrics.diagrams.series import Series, series
 from heldout.metrics.diagrams.thinning import corners
 from heldout.metrics.intervals import wilson
-from heldout.metrics.sample import Array
+from heldout.metrics.sample import Array, Floats
 
 LOWEST_FPR = 1e-9
 # Places along the curve, as FPR + TPR, where the effect of weights and groups is measured.
@@ -26,9 +26,13 @@ class Line:
 def roc_curve(ladder: Ladder, rungs: Array) -> tuple[Line, Array]:
     """The curve, true to the tolerance on a linear and on a logarithmic FPR axis; its rungs."""
     fpr, tpr = ladder.rates(rungs)
-    logarithmic = np.log(np.maximum(fpr, LOWEST_FPR)) / -np.log(1e-4)
-    kept = corners(fpr, tpr, logarithmic)
-    return Line(series(fpr[kept]), series(tpr[kept])), rungs[kept]
+    kept = _corners(fpr, tpr)
+    return Line(series(fpr[kept], 4), series(tpr[kept], 4)), rungs[kept]
+
+
+def _corners(fpr: Floats, tpr: Floats, slack: float = 0.0) -> Array:
+    # An axis of four decades is as wide as the linear one.
+    return corners(fpr, tpr, np.log10(np.maximum(fpr, LOWEST_FPR)) / 4, slack=slack)
 
 
 def roc_band(ladder: Ladder, rungs: Array, confidence: float) -> Line:
@@ -48,9 +52,9 @@ def roc_band(ladder: Ladder, rungs: Array, confidence: float) -> Line:
     # The true rates only rise, so a bound at one threshold also holds on one side of it.
     left, bottom = np.maximum.accumulate([left, bottom], axis=1)
     right, top = np.minimum.accumulate([right[::-1], top[::-1]], axis=1)
-    return Line(
-        series(np.r_[0, left, 1, right], 4), series(np.r_[0, top[::-1], 1, bottom[::-1]], 4)
-    )
+    x, y = np.r_[0, left, 1, right], np.r_[0, top[::-1], 1, bottom[::-1]]
+    kept = _corners(x, y, slack=float(np.max(top[::-1] - bottom)) / 30)
+    return Line(series(x[kept], 4), series(y[kept], 4))
 
 
 def convex_hull(lines: Iterable[Line]) -> Line:

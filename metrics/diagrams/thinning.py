@@ -14,7 +14,7 @@ from heldout.metrics.sample import Array, Floats
 TOLERANCE = 0.001
 # Each stage moves the curve by at most its part. The rest is for rounding.
 _BISECTION = 0.5 * TOLERANCE
-_STRAIGHTENING = 0.45 * TOLERANCE
+_STRAIGHTENING = 0.42 * TOLERANCE
 
 
 def roc_rungs(ladder: Ladder) -> Array:
@@ -51,10 +51,11 @@ def _bisect(rungs: Array, stray: Callable[[Array, Array], Floats]) -> Array:
     return np.sort(np.concatenate(found))
 
 
-def corners(*coordinates: Floats) -> Array:
+def corners(*coordinates: Floats, slack: float = 0.0) -> Array:
     """Positions of the points to keep from a line through any number of dimensions.
 
     The kept line is as close to the whole in every view along some of those dimensions.
+    `slack` lets it stray further than a curve may.
     """
     points = np.stack(coordinates)
     kept = np.array([0, points.shape[1] - 1])
@@ -68,7 +69,7 @@ def corners(*coordinates: Floats) -> Array:
         )
         firsts = np.cumsum(sizes) - sizes
         worst = np.maximum.reduceat(distances, firsts)
-        strays = worst > _STRAIGHTENING**2
+        strays = worst > max(_STRAIGHTENING, slack) ** 2
         peaks = np.flatnonzero(distances == worst.repeat(sizes))
         splits = peaks[np.searchsorted(peaks, firsts[strays])]
         kept = np.sort(np.concatenate([kept, pending[splits]]))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from heldout.metrics.sample import label_text
 from heldout.tasks.report.numbers import margin_of
 from heldout.tasks.result import Change, Difference, Estimate, MetricRecord, Result, SliceRecord
+from heldout.tasks.store.trend import Move
 
 _CLASS_METRICS = ("recall", "precision", "f1", "roc_auc")
 
@@ -117,6 +118,18 @@ class Comparisons:
             for row in sorted(rows, key=lambda row: _merit(self.gate, row))
             if row.slice_column is not None and row.slice_value is not None
         ]
+
+    def moves(self) -> list[Move]:
+        """Since the last run: clear falls, then clear rises, each with the gate's metric first."""
+        moves = self._result.history.moves if self._result.history else []
+        return sorted(
+            moves,
+            key=lambda it: (
+                not it.beyond_noise,
+                not (it.beyond_noise and it.worse),
+                it.metric != self.gate.name,
+            ),
+        )
 
     def changes(self) -> list[Change]:
         """Of all rows, for each candidate."""

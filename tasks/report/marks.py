@@ -65,7 +65,7 @@ def fixed(*points: tuple[float, float]) -> alt.Chart:
 
 def lines(chart: alt.Chart, x: alt.X, y: alt.Y, **style: Any) -> Layer:
     """A line a model, in stored order. Models that are not picked stay as faint context."""
-    return chart.mark_line(clip=True, order=False, **style).encode(
+    return chart.mark_line(order=False, **style).encode(
         x,
         y,
         COLOUR,
@@ -93,7 +93,7 @@ def hover(chart: alt.Chart, x: alt.X, y: alt.Y, *tips: alt.Tooltip) -> Layer:
 
 def guide(chart: alt.Chart, x: alt.X, y: alt.Y) -> Layer:
     """A dashed line to compare with, such as chance."""
-    return chart.mark_line(color=MUTED, strokeWidth=1, strokeDash=[4, 4], clip=True).encode(x, y)
+    return chart.mark_line(color=MUTED, strokeWidth=1, strokeDash=[4, 4]).encode(x, y)
 
 
 def level(chart: alt.Chart, y: alt.Y) -> Layer:

@@ -83,7 +83,7 @@ def percent(share: float | None) -> str:
         return "<0.1%"
     if 0.999 < share < 1:
         return ">99.9%"
-    return f"{share:.1%}".replace(".0%", "%").replace("-", "−")
+    return f"{share:.0%}" if share in (0, 1) else f"{share:,.1%}"
 
 
 def p_text(p_value: float | None) -> str:

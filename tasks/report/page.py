@@ -3,13 +3,15 @@
 import base64
 import hashlib
 import json
+from importlib.metadata import version
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 from heldout.metrics.diagrams.multiclass import FEW_CLASSES
 from heldout.metrics.sample import label_text
-from heldout.tasks.report import numbers
+from heldout.tasks.report import cache, numbers
 from heldout.tasks.report.assets import BUNDLE, SPECS, prepare_assets
 from heldout.tasks.report.comparisons import Comparisons, Scale
 from heldout.tasks.report.datasets import Datasets
@@ -44,6 +46,7 @@ def write_report(result: Result, folder: Path) -> None:
     page = template.render(
         result=result,
         lineup=lineup,
+        confidence=f"{result.gate.confidence * 100:g}%",
         tables=Comparisons(result),
         drawn=set(datasets.records),
         drawing=_script_json(drawing),
@@ -53,9 +56,27 @@ def write_report(result: Result, folder: Path) -> None:
     (folder / "report.html").write_text(page, encoding="utf-8", newline="\n")
 
 
+class _CompiledTemplates(BytecodeCache):
+    """Compiling the templates takes several times as long as filling them."""
+
+    def __init__(self) -> None:
+        # A bucket notices another template text or Python itself, but not another Jinja or options.
+        self._inputs = version("jinja2").encode(), Path(__file__).read_bytes()
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(cache.load(self._entry(bucket)) or b"")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        cache.store(self._entry(bucket), bucket.bytecode_to_string())
+
+    def _entry(self, bucket: Bucket) -> str:
+        return cache.entry("template", bucket.key.encode(), *self._inputs)
+
+
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
+        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

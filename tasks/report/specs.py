@@ -43,7 +43,7 @@ def _operating(x: alt.X, y: alt.Y) -> list[Layer]:
 
 def _band(x: alt.X, y: alt.Y, *, focused: bool = False) -> Layer:
     outline = rows("band", "x", "y", picked=True, focused=focused)
-    return outline.mark_line(strokeWidth=0, fillOpacity=0.16, clip=True, order=False).encode(
+    return outline.mark_line(strokeWidth=0, fillOpacity=0.16, order=False).encode(
         x, y, fill=alt.Fill("colour:N", scale=None)
     )
 
@@ -66,7 +66,7 @@ def roc() -> alt.LayerChart:
 
 
 def low_fpr() -> alt.LayerChart:
-    scale = alt.Scale(type="log", domain=[alt.ExprRef("floor"), 1], clamp=True)
+    scale = alt.Scale(type="log", domain=[alt.ExprRef("floor"), 1])
     decades = alt.Axis(format="~p", values=[10.0**power for power in range(-9, 1)])
     x = alt.X("shown:Q", title=f"{_FPR} (log scale)", scale=scale, axis=decades)
     y = share_y("y", _TPR)
@@ -148,8 +148,8 @@ def distribution() -> alt.LayerChart:
         *(area.encode(x, y, COLOUR) for y in (above, below)),
         *(lines(bins, x, y, interpolate="step-after") for y in (above, below)),
         anchor.mark_rule(color=MUTED).encode(y=alt.datum(0)),
-        note(anchor, "▲ positives", x="width", y=6, align="right"),
-        note(anchor, "▼ negatives", x="width", y=alt.ExprRef("height - 6"), align="right"),
+        note(anchor, "▲ positives", x="width", y=-8, align="right"),
+        note(anchor, "▼ negatives", x="width", y=alt.ExprRef("height - 7"), align="right"),
         bins.mark_rect(opacity=0).encode(x, above, COLOUR, x2="end", y2="below", tooltip=tips),
     )
 
@@ -193,6 +193,7 @@ def confusion() -> alt.LayerChart:
         labelLimit=120,
         labelOverlap=False,
         grid=True,
+        zindex=0,
     )
     return finished(
         cells.mark_rect().encode(
@@ -255,7 +256,7 @@ def residuals() -> alt.LayerChart:
     )
     return finished(
         bins.mark_area(opacity=0.13).encode(x, low, COLOUR, y2="high"),
-        bins.mark_rule(opacity=0.25).encode(x, low, COLOUR, y2="high"),
+        bins.mark_rule(opacity=0.15).encode(x, low, COLOUR, y2="high"),
         level(fixed((0, 0)), alt.Y("y:Q", title=title)),
         lines(bins, x, y),
         dots(bins, x, y, *tips, size=40),
@@ -313,7 +314,7 @@ CHARTS: tuple[Callable[[], alt.LayerChart], ...] = (
 )
 
 
-def as_json() -> str:
+def chart_specs() -> str:
     """The specs by name. Validating them takes seconds, so a test does that instead."""
     with debug_mode(False):
         specs = {chart.__name__: chart().to_dict(validate=False) for chart in CHARTS}

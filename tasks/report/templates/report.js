@@ -60,8 +60,8 @@ for (const button of all("[data-pick]")) {
 
 function percent(share) {
   if (share === null) return "undefined";
-  const digits = share < 0.001 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 1 };
   if (share > 0.999 && share < 1) return ">99.9%";
+  const digits = share < 0.001 || share === 1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 1 };
   return share.toLocaleString("en-US", { style: "percent", ...digits });
 }
 

@@ -127,8 +127,9 @@ def test_the_band_covers_the_true_curve(design):
             noise = 0.6 * noise + 0.8 * random.normal(size=30)[groups]
         weights = random.lognormal(0, 1.2, 600) if design == "weights" else None
         band = traced(truth, noise + truth, weights=weights, groups=groups).band
-        x, y = np.split(np.array([band.x, band.y]), 2, axis=1)[0]
-        back_x, back_y = np.split(np.array([band.x, band.y]), 2, axis=1)[1][:, ::-1]
+        outline = np.array([band.x, band.y])
+        turn = outline.sum(axis=0).argmax()
+        (x, y), (back_x, back_y) = outline[:, : turn + 1], outline[:, turn:][:, ::-1]
         covered.append(
             (np.interp(rates, back_x, back_y) <= true) & (true <= np.interp(rates, x, y))
         )
