@@ -57,9 +57,9 @@ Threshold = Annotated[
 class Model(Section):
     estimator: str | None = None
     """constant, linear, forest, boosting, or the import path of a class or factory."""
-    params: dict[str, JsonValue] = {}
+    params: dict[str, JsonValue] = Field(default_factory=dict)
     """The estimator's parameters."""
-    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
+    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(default_factory=dict)
     """Values to try for parameters. Each combination becomes a candidate."""
     threshold: Threshold | None = None
     """A number, or an aim such as `{ recall = 0.99 }`, `"f1"` or `"youden_j"`."""
@@ -87,9 +87,10 @@ class Model(Section):
         if len(given) != 1:
             found = f"found {' and '.join(given)}" if given else "found none"
             raise ValueError(f"give exactly one of {', '.join(sources)}; {found}")
+        unset = Model.model_construct()
         for key in ("params", "grid", "repeats", "weighted", "features", "preprocess"):
             applies = self.estimator or (self.file and key in ("features", "preprocess"))
-            if not applies and getattr(self, key) != Model.model_fields[key].default:
+            if not applies and getattr(self, key) != getattr(unset, key):
                 raise ValueError(f"{key} has no effect with {given[0]}; remove it")
         if both := self.params.keys() & self.grid.keys():
             raise ValueError(f"{min(both)} is in both params and grid; keep one")

@@ -27,13 +27,13 @@ class Recipe:
     """Models with equal recipes share one encoded copy of the data."""
 
     columns: tuple[str, ...]
-    form: Literal["codes", "one-hot", "sparse", "pandas", "pandas-categories", "polars"]
+    form: Literal["codes", "one-hot", "sparse", "array", "pandas", "pandas-categories", "polars"]
     impute: bool = False
     scale: bool = False
 
     @property
     def is_table(self) -> bool:
-        return self.form.startswith(("pandas", "polars"))
+        return self.form.startswith(("array", "pandas", "polars"))
 
 
 @dataclass(frozen=True)
@@ -147,6 +147,8 @@ class Encoder:
         table = pl.DataFrame(list(columns))
         if self.recipe.form == "polars":
             return table
+        if self.recipe.form == "array":
+            return table.to_numpy(writable=True)
         return table.to_pandas(strings_to_categorical=self.recipe.form == "pandas-categories")
 
 
@@ -166,6 +168,8 @@ def fit_encoder(recipe: Recipe, frame: pl.DataFrame) -> Encoder:
 
 def _like(column: pl.Series, trained_as: pl.DataType) -> pl.Series:
     """The column in the time zone that it had in training, and with a type if it is all null."""
+    if trained_as == pl.Null:
+        return column.clear(len(column)).cast(pl.Float64)
     if column.dtype == pl.Null or (trained_as == pl.Datetime and column.dtype != trained_as):
         return column.cast(trained_as)
     return column
@@ -208,6 +212,7 @@ def _describe(values: Floats, recipe: Recipe) -> Number:
 def _count(text: pl.Series, most: int) -> Category:
     counts = text.drop_nulls().alias("value").value_counts()
     if counts.height > most:
-        counts = counts.filter(pl.col("count") > 1)
+        # In a long tail, values this rare would only crowd out the useful columns.
+        counts = counts.filter(pl.col("count") > max(1, len(text) / (20 * most)))
     kept = counts.sort("count", "value", descending=[True, False]).head(most)
     return Category(text.name, tuple(kept["value"]), text.has_nulls() or kept.is_empty())

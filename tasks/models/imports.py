@@ -6,7 +6,6 @@ process. So only one folder's modules are loaded at a time, and they are dropped
 
 import importlib
 import pkgutil
-import site
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -17,14 +16,13 @@ from types import CodeType, ModuleType
 
 from heldout.configs.errors import InputError, suggest
 
-_SITE_PACKAGES = [*site.getsitepackages(), site.getusersitepackages()]
-
 
 def is_installed(name: str) -> bool:
     """Whether a top-level module comes from Python itself or from site-packages."""
     if name in sys.stdlib_module_names or name in ("heldout", "__main__"):
         return True
-    spec = PathFinder.find_spec(name, _SITE_PACKAGES)
+    sites = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    spec = PathFinder.find_spec(name, sites)
     return spec is not None and spec.has_location
 
 
@@ -56,8 +54,7 @@ class _Finder:
         if spec.origin is None:
             # A plain folder such as `data/` must not hide a real package of that name.
             others = (finder for finder in sys.meta_path if finder is not self)
-            found = (finder.find_spec(name, path) for finder in others)
-            if not packages and any(other and other.origin for other in found):
+            if not packages and any(finder.find_spec(name, path) for finder in others):
                 return None
             spec.submodule_search_locations = list(spec.submodule_search_locations or ())
         elif isinstance(spec.loader, SourceFileLoader):

@@ -1,10 +1,14 @@
 """`predictions.parquet`: each test row's truth, and what every model said of it."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from heldout.configs.schema import Config
 from heldout.metrics.sample import Array, Label, Prediction, Sample, label_text
@@ -45,9 +49,9 @@ def row_keys(
     done = 0
     for frame in table.batches(columns):
         if numbers is None:
-            number = pl.Series(np.arange(done, done + frame.height))
+            number = pl.Series(np.arange(done, done + frame.height, dtype=np.uint32))
         else:
-            number = numbers.slice(done, frame.height).cast(pl.Int64)
+            number = numbers.slice(done, frame.height)
         done += frame.height
         name = _free_name(ROW_NUMBER, table.schema.names())
         yield pl.DataFrame({name: number} | frame.to_dict())
@@ -74,13 +78,17 @@ def beside(frame: pl.DataFrame, columns: Iterable[pl.Series]) -> pl.DataFrame:
 
 
 def write_batches(batches: Iterator[pl.DataFrame], file: Path) -> None:
-    import pyarrow.parquet as pq
-
-    first = next(batches).to_arrow()
-    with pq.ParquetWriter(file, first.schema) as writer:
-        writer.write_table(first)
-        for batch in batches:
-            writer.write_table(batch.to_arrow())
+    first = next(batches)
+    source = register_io_source(lambda *_: chain([first], batches), schema=first.schema)
+    # Probabilities hardly compress, so a stronger codec would only cost time.
+    rows = min(1 << 19, _GROUP_CELLS // first.width)
+    try:
+        source.sink_parquet(file, compression="snappy", statistics=False, row_group_size=rows)
+    except pl.exceptions.ComputeError as error:
+        # polars reports a full disk as a fault in the format.
+        if code := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1])), str(file)) from None
+        raise
 
 
 def _columns(
@@ -110,7 +118,9 @@ def _loss(prediction: Prediction, truth: Array) -> Array | None:
 
 
 def _labels(name: str, places: Array, classes: tuple[Label, ...]) -> pl.Series:
-    return pl.Series(name, classes).gather(places)
+    labels = pl.Series(name, classes)
+    # An enum is written three times as fast as the text that it stands for.
+    return (labels.cast(pl.Enum(labels)) if labels.dtype == pl.String else labels).gather(places)
 
 
 def _free_name(name: str, taken: Iterable[str]) -> str:
