@@ -75,7 +75,7 @@ def dask_cluster(
 
     shown = mask_text(address)
     try:
-        client: Any = PrefectDaskClient(address, set_as_default=False)
+        client: Any = PrefectDaskClient(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:
         raise InputError(
             f"[compute] cluster: {shown!r} is not an address such as tcp://host:8786."
@@ -95,7 +95,8 @@ def dask_cluster(
                 )
             yield Cluster(client, rows_file, folder)
         finally:
-            rows_file.unlink(missing_ok=True)
+            for leftover in (rows_file, *draft.glob("models/*.partial")):
+                leftover.unlink(missing_ok=True)
             with suppress(OSError):
                 client.run(_forget_rows, rows_file, on_error="ignore")
 

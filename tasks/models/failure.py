@@ -33,8 +33,10 @@ def blamed_on_model(params: JsonValue = None) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         text = hide_secrets(f"{type(error).__name__}: {error}", params)
         place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"({Path(place.filename).name}, line {place.lineno})"
+        notes = [hide_secrets(note, params) for note in getattr(error, "__notes__", ())]
         # The original is left out of the chain, since logs would print it unmasked.
-        raise ModelError(f"{text} ({Path(place.filename).name}, line {place.lineno})") from None
+        raise ModelError(" ".join([text, where, *notes])) from None
 
 
 def hide_secrets(text: str, params: JsonValue) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import is_zipfile
 
 import numpy as np
 import polars as pl
@@ -19,6 +18,7 @@ from heldout.tasks.models.failure import ModelError, blamed_on_model
 from heldout.tasks.models.imports import modules_in
 from heldout.tasks.models.inputs import check_inputs
 from heldout.tasks.models.learner import METHODS, check_has_scores, check_suits_task, table_recipe
+from heldout.tasks.models.libraries import library_of
 from heldout.tasks.models.saved import SavedModel, kind_of
 from heldout.tasks.models.training import plain_threshold
 
@@ -56,7 +56,7 @@ def open_fitted(file: Path, spec: Model, config: Config, splits: Splits) -> Save
 def _load(file: Path, folder: Path) -> Any:
     try:
         with modules_in(folder), blamed_on_model():
-            if file.suffix == ".skops" or (is_zipfile(file) and file.read_bytes()[:2] == b"PK"):
+            if file.suffix == ".skops":
                 import skops.io
 
                 return skops.io.load(file, trusted=skops.io.get_untrusted_types(file=file))
@@ -65,7 +65,7 @@ def _load(file: Path, folder: Path) -> Any:
             return joblib.load(file)
     except ModelError as error:
         raise InputError(
-            f"cannot load {file}: {error}. It must be a joblib or skops file, and the modules that "
+            f"cannot load {file}: {error}. It must be a joblib or .skops file, and the modules "
             "it uses must be installed or lie beside the config."
         ) from None
 
@@ -89,6 +89,8 @@ def _from_estimator(
     if not any(hasattr(estimator, method) for method in METHODS):
         raise InputError(f"{file} holds a {type(estimator).__name__}, which cannot predict.")
     check_suits_task(estimator, str(file), sample.task)
+    if library_of(estimator) == "sklearn" and not _is_fitted(estimator):
+        raise InputError(f"the model in {file} is not fitted. Fit it before saving it.")
     kind = kind_of(estimator, sample.task)
     labels: Sequence[Label] = ()
     if kind != "value" and hasattr(estimator, "classes_"):
@@ -96,7 +98,7 @@ def _from_estimator(
     elif kind == "label" or sample.classes in ((0, 1), (-1, 1)):
         labels = sample.classes
     elif kind != "value":
-        raise InputError(f"{file} has no classes_ to say which class is which. Is it fitted?")
+        raise InputError(f"{file} has no classes_ to say which class is which. Add that attribute.")
     answers = dict(zip(labels, _places(labels, file, splits), strict=True))
 
     columns = _columns(estimator, file, spec.features or config.data.features, splits)
@@ -107,6 +109,8 @@ def _from_estimator(
                 + suggest(name, schema)
             )
     recipe = table_recipe(columns, spec, estimator)
+    if spec.preprocess == "auto" and _width(estimator) and not _names(estimator):
+        recipe = replace(recipe, form="array")
     encoder = Encoder(recipe, tuple(schema[name] for name in columns))
     return SavedModel(estimator, encoder, sample.task, sample.classes, answers, kind)
 
@@ -124,19 +128,37 @@ def _places(labels: Sequence[Label], file: Path, splits: Splits) -> list[int]:
 def _columns(
     estimator: Any, file: Path, listed: tuple[str, ...] | None, splits: Splits
 ) -> tuple[str, ...]:
-    for attribute in ("feature_names_in_", "feature_names_"):
-        names = getattr(estimator, attribute, None)
-        names = [] if names is None else [str(name) for name in names]
-        # LightGBM and CatBoost number the columns of a bare array.
-        if any(name not in (str(at), f"Column_{at}") for at, name in enumerate(names)):
-            # LightGBM also writes a space in a name as an underscore.
-            spaced = {name.replace(" ", "_"): name for name in splits.test.schema}
-            return tuple(it if it in splits.test.schema else spaced.get(it, it) for it in names)
-    count = getattr(estimator, "n_features_in_", None) or len(names)
-    columns = listed or splits.features
-    if count and (count != len(columns) or (listed is None and count > 1)):
+    if names := _names(estimator):
+        # LightGBM writes a space in a name as an underscore.
+        spaced = {name.replace(" ", "_"): name for name in splits.test.schema}
+        return tuple(it if it in splits.test.schema else spaced.get(it, it) for it in names)
+    width, columns = _width(estimator), listed or splits.features
+    if width and (width != len(columns) or (listed is None and width > 1)):
         raise InputError(
-            f"{file} was fitted on {count} columns without names. List them in that order, as "
+            f"{file} was fitted on {width} columns without names. List them in that order, as "
             "features = [...] under this model."
         )
     return columns
+
+
+def _names(estimator: Any) -> list[str]:
+    given = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_names_", None))
+    names = [] if given is None else [str(name) for name in given]
+    # LightGBM and CatBoost number the columns of a bare array.
+    numbered = all(name in (str(at), f"Column_{at}") for at, name in enumerate(names))
+    return [] if numbered else names
+
+
+def _width(estimator: Any) -> int:
+    return getattr(estimator, "n_features_in_", 0) or len(getattr(estimator, "feature_names_", ()))
+
+
+def _is_fitted(estimator: Any) -> bool:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True

@@ -190,7 +190,8 @@ def _preprocesses_itself(estimator: Any, types: list[pl.DataType]) -> bool:
         if libraries.last_step(part)[0]:
             numeric = type(part.steps[0][1]).__module__.startswith(_NUMERIC_STEPS)
             return (not numeric and len(part.steps) > 1) or all(it.is_numeric() for it in types)
-    return False
+    tags = _tags(estimator)
+    return libraries.library_of(estimator) != "sklearn" and bool(tags and tags.input_tags.string)
 
 
 def _check_estimator(estimator: Any, path: str, params: JsonValue, task: Task) -> None:

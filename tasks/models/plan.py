@@ -41,6 +41,11 @@ class Plan:
     def name(self) -> str:
         return self.record.name
 
+    @property
+    def may_use_own_code(self) -> bool:
+        model = self.model
+        return model.is_own_code if isinstance(model, Learner) else isinstance(model, SavedModel)
+
 
 def plan_models(config: Config, splits: Splits) -> list[Plan]:
     """One plan for each model and each combination of a grid, the baseline first."""

@@ -51,7 +51,6 @@ class EarlierRuns:
             return None
         for run in self.runs:
             try:
-                fit: Fit
                 name, content, fit = pickle.loads((run / _FITS / key).read_bytes())
                 if file_digest(run / "models" / name) != content:
                     continue
@@ -60,7 +59,8 @@ class EarlierRuns:
             except (OSError, pickle.UnpicklingError, EOFError):
                 continue
             self._note(key, job, content, fit)
-            return replace(fit, reused=True)
+            reused: Fit = replace(fit, reused=True)
+            return reused
         return None
 
     def remember(self, job: Job, fit: Fit) -> None:

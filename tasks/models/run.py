@@ -1,7 +1,7 @@
 """Training and scoring every model of a run, as named steps."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import cache, partial
 from pathlib import Path
@@ -24,6 +24,8 @@ from heldout.tasks.models.stored import Stored, read_stored
 from heldout.tasks.models.training import Fit, Job, TrainingRows
 from heldout.tasks.steps import Steps
 
+Step = Callable[[], None]
+
 MODELS_PER_PASS = 32
 BYTES_PER_PASS = 2 << 30
 """Models that are scored in one pass over the test table are in memory together."""
@@ -42,7 +44,8 @@ def train_and_score(
             run.copy_fitted()
             run.train(workers, out)
             run.score(workers)
-            save_own_code(modules, folder)
+            if any(plan.may_use_own_code for plan in plans):
+                save_own_code(modules, folder)
     return [run.outcome(plan) for plan in plans]
 
 
@@ -186,10 +189,10 @@ class _Run:
         record = plan.record.model_copy(update=found)
         return Scored(record, first, tuple(repeats), fit.train_rows, on_train, fit.classes_seen)
 
-    def _side_by_side(self, work: dict[str, tuple[Plan, Callable[[], None]]], workers: int) -> None:
+    def _side_by_side(self, work: Mapping[str, tuple[Plan, Step]], workers: int) -> None:
         """Run steps, each for one model. A candidate's failure is noted and the rest go on."""
 
-        def attempt(plan: Plan, step: Callable[[], None]) -> None:
+        def attempt(plan: Plan, step: Step) -> None:
             try:
                 step()
             except ModelError as error:

@@ -123,10 +123,9 @@ def load_model(file: Path, threads: int) -> SavedModel:
 def save_own_code(config_folder: Path, run_folder: Path) -> None:
     """Keep the user's modules as they were, so that later edits cannot change a saved model."""
     code = run_folder / "models" / "code"
-    if sources := own_sources():
-        for path, source in (sources | {Path("origin"): bytes(config_folder)}).items():
-            (code / path).parent.mkdir(parents=True, exist_ok=True)
-            (code / path).write_bytes(source)
+    for path, source in (own_sources() | {Path("origin"): bytes(config_folder)}).items():
+        (code / path).parent.mkdir(parents=True, exist_ok=True)
+        (code / path).write_bytes(source)
 
 
 @contextmanager

@@ -118,7 +118,7 @@ def _read(stored: Stored, table: Table, splits: Splits) -> Array:
 def _check_numbers(values: Array, stored: Stored, classes: int, place: str) -> None:
     low, high = values.min(), values.max()
     if not np.isfinite([low, high]).all():
-        count = np.count_nonzero(~np.isfinite(values).all(axis=1))
+        count = int(np.count_nonzero(~np.isfinite(values).all(axis=1)))
         raise InputError(f"{_rows(count)} an infinite prediction in {place}. Make them finite.")
     if stored.kind != "probability":
         return

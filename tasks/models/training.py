@@ -1,6 +1,7 @@
 """Fitting one estimator under one seed, on this machine or a cluster's."""
 
 import random
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -145,7 +146,12 @@ def _fit(job: Job, encoder: Encoder, inputs: Any, sample: Sample, threads: int) 
         arguments[f"{prefix}sample_weight"] = sample.weights / unit
     target, answers = _target(sample, final, learner.built_in)
     inputs = libraries.adapt_input(estimator, inputs, encoder.coded)
-    estimator.fit(inputs, target, **arguments)
+    try:
+        estimator.fit(inputs, target, **arguments)
+    except Exception as error:
+        if hint := _hint(error, encoder.recipe):
+            error.add_note(hint)
+        raise
 
     if answers:
         order = np.asarray(getattr(estimator, "classes_", sorted(answers))).tolist()
@@ -154,6 +160,15 @@ def _fit(job: Job, encoder: Encoder, inputs: Any, sample: Sample, threads: int) 
         answers = {label: answers[label] for label in order}
     kind = kind_of(estimator, sample.task)
     return SavedModel(estimator, encoder, sample.task, sample.classes, answers, kind)
+
+
+def _hint(error: Exception, recipe: Recipe) -> str | None:
+    """Advice for an error that suggests the estimator expected its input in the other form."""
+    if recipe.is_table and "convert string" in str(error):
+        return 'It was given the columns as they are. For numbers, set preprocess = "encode".'
+    if not recipe.is_table and re.search("ndarray|only integers|dataframe", str(error), re.I):
+        return 'It was given a matrix of numbers. For named columns, set preprocess = "pandas".'
+    return None
 
 
 def _target(sample: Sample, final: Any, built_in: bool) -> tuple[Array, dict[Label, int]]:

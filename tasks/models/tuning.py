@@ -35,7 +35,7 @@ def tuning_rows(train: Sample, seed: int) -> Array:
 
 
 def has_both_classes(truth: Array) -> bool:
-    return 0 < np.count_nonzero(truth) < len(truth)
+    return 0 < int(np.count_nonzero(truth)) < len(truth)
 
 
 def tune(aim: Aim, rows: Sample, scores: Array) -> float:

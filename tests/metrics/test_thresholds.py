@@ -56,8 +56,7 @@ def test_each_rule_agrees_with_trying_every_score(rule, rows, unit):
 def test_youden_agrees_with_proc_on_asah(reference_data, marker):
     folder = reference_data / "predictions"
     expected = json.loads((folder / "expected.json").read_text())["sets"]["asah"]
-    computed = next(it for it in expected.values() if isinstance(it, dict) and marker in it)
-    (best,) = computed[marker]["youden_best"]
+    (best,) = expected["computed"]["pROC"][marker]["youden_best"]
     table = pl.read_parquet(folder / "asah.parquet")
     scores = table[marker].cast(pl.Float64).to_numpy()
     counts = threshold_counts((table["outcome"] == "Poor").to_numpy(), scores)

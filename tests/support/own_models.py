@@ -42,6 +42,14 @@ class Noisy(Labels):
         return super().fit(X, y)
 
 
+class ByName(Labels):
+    def fit(self, X, y):
+        return super().fit(X[["a", "b"]], y)
+
+    def predict(self, X):
+        return super().predict(X[["a", "b"]])
+
+
 class Faulty(Backwards):
     def __init__(self, fault, api_key=""):
         self.fault, self.api_key = fault, api_key

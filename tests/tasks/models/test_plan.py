@@ -14,7 +14,7 @@ def plan(folder, models, **options):
     ("estimator", "settings", "message"),
     [
         ("boostng", "", "Did you mean 'boosting'"),
-        ("sklearn.svm.LinearSVD", "", "Did you mean 'LinearSVC'"),
+        ("sklearn.svm.LinerSVC", "", "Did you mean 'LinearSVC'"),
         ("sklearn.ensemle.Forest", "", "Did you mean 'ensemble'"),
         ("skleern.svm.SVC", "", "no module 'skleern'.*Did you mean 'sklearn'"),
         ("sklearn.svm", "", "is a module, not a class or a function"),

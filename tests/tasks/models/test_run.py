@@ -86,6 +86,19 @@ def test_a_pipeline_that_needs_numbers_gets_them(folder):
     assert run_models(folder, estimators(m="mine.scaled")).accuracy("m") > 0.75
 
 
+def test_a_class_that_wants_named_columns_is_told_how_to_get_them(folder):
+    models = estimators(old="linear", plain="mine.ByName", told="mine.ByName")
+    run = run_models(folder, models + 'preprocess = "pandas"')
+    assert 'set preprocess = "pandas"' in run.models["plain"].record.error
+    assert run.accuracy("told") > 0.7
+
+
+def test_the_constant_needs_no_features(folder):
+    train, test = pl.DataFrame({"y": [0, 0, 0, 1]}), pl.DataFrame({"y": [0, 1]})
+    run = run_models(folder, estimators(m="constant"), train=train, test=test)
+    assert run.values("m").tolist() == [0.25, 0.25]
+
+
 def test_a_model_may_take_some_of_the_features(folder):
     run = run_models(folder, estimators(every="linear", few="linear") + 'features = ["colour"]')
     assert len(set(run.values("few"))) == 3
