@@ -13,10 +13,6 @@ from heldout.metrics.sample import Array, Floats, Prediction
 
 BINS = 10
 
-# The bias is estimated from gaps that it has already inflated. For a calibrated model that finds
-# √2 − 1 of it, so the lower bound allows this many times the estimate.
-BIAS_SHORTFALL = 1 / (sqrt(2) - 1)
-
 
 def bin_of(probabilities: Array) -> Array:
     """Equal-width bins, closed below; the last also holds 1."""
@@ -55,9 +51,14 @@ def _ece(rows: Rows, prediction: Prediction, options: Options) -> Linear:
 
     def estimate(moments: Moments) -> Estimate:
         noise = np.sqrt(np.maximum(squares - sums**2 / rows.units, 0))
-        bias = sum(map(folding_bias, sums.tolist(), noise.tolist())) / rows.weight
+        biases = np.array(list(map(folding_bias, sums.tolist(), noise.tolist())))
+        # Folding a gap that is near 0 also takes away some of its variance.
+        folded_away = float((biases * (2 * np.abs(sums) + biases)).sum())
+        damping = 1 - folded_away / float(noise @ noise) if folded_away else 1.0
         plain = symmetric(value, moments, rows, floor=1 / rows.effective**2)
-        return plain._replace(bias=BIAS_SHORTFALL * bias)
+        # A bin of one or two rows shows little of its own noise.
+        bias = float(biases.sum()) / rows.weight * (1 + BINS / rows.effective)
+        return plain._replace(spread=plain.spread * damping, bias=bias)
 
     return Linear(value, centred(signed, value, 1 / rows.weight), estimate)
 

@@ -98,7 +98,7 @@ def _code_numbers(name: str, array: Array) -> Coded:
         )
         if array.dtype.kind != "f" or np.array_equal(codes, array - base if base else array):
             if width <= 2:
-                return Coded(list(range(base, base + width)), codes)
+                return Coded([*range(base, base + width)], codes)
             present = bin_sums(codes, None, width) > 0
             _check_class_count(name, int(present.sum()))
             if not present.all():

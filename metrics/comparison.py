@@ -125,8 +125,11 @@ class Comparison:
         }
         tests = {"p_value": intervals.p_value(columns)} if paired else {}
 
-        def floats(named: Mapping[str, object]) -> list[pl.Series]:
-            return [pl.Series(name, values, nan_to_null=True) for name, values in named.items()]
+        def floats(named: Mapping[str, Array | float]) -> list[pl.Series]:
+            return [
+                pl.Series(name, np.asarray(values), nan_to_null=True)
+                for name, values in named.items()
+            ]
 
         return pl.DataFrame(
             [

@@ -30,8 +30,11 @@ class Gradients(NamedTuple):
     claimed: Floats
 
     def influences(self, table: int, truth: Array, labels: Array) -> Floats:
-        wrong = self.missed[table].take(truth, axis=1) + self.claimed[table].take(labels, axis=1)
-        return np.where(truth == labels, self.right[table].take(truth, axis=1), wrong)
+        wrong: Floats = self.missed[table].take(truth, axis=1) + self.claimed[table].take(
+            labels, axis=1
+        )
+        np.copyto(wrong, self.right[table].take(truth, axis=1), where=truth == labels)
+        return wrong
 
 
 def gradients(
@@ -92,8 +95,7 @@ def count_estimates(
     estimates = []
     for place, metric in enumerate(metrics):
         values = slopes.values[:, place].tolist()
-        # One class's rate sees two of the four padding rows.
-        padding = 2 if task == "binary" and metric.average else 4
+        padding = metric.padding if task == "binary" else 4
         lowest, highest = metric.range
         own = []
         for model in (0, 1):

@@ -86,6 +86,8 @@ class CountMetric(Metric):
     """Why it has no value, when it has none."""
     unpredicted_is_zero: bool = False
     """Whether a class that is never predicted counts as 0 in an average."""
+    padding: int = 4
+    """How many of the four rows that pad a two-class table for its interval the metric sees."""
 
     def of(self, counts: Counts, task: Task, options: Options) -> Array:
         """The run's one value, in the last class's place, with each class's derivative."""
@@ -126,6 +128,7 @@ def _rate(
         formula=formula,
         undefined=undefined,
         unpredicted_is_zero=name == "precision",
+        padding=4 if lowest else 2,
     )
 
 

@@ -8,6 +8,10 @@ import numpy as np
 from heldout.metrics.rows import Moments, Rows
 from heldout.metrics.sample import Array
 
+# The bias of an absolute value is estimated from a value that it has already inflated. At a true
+# value of 0 that finds √2 − 1 of it, so the interval allows for this many times the estimate.
+BIAS_SHORTFALL = 1 / (sqrt(2) - 1)
+
 
 class Estimate(NamedTuple):
     """The interval holds each `value + d` for which d² ≤ t² (spread + slope d − curve d²).
@@ -25,7 +29,7 @@ class Estimate(NamedTuple):
     curve: float = 0.0
     dof: float = inf
     bias: float = 0.0
-    """How much too high the value may be on average. The interval reaches that much further."""
+    """How much too high the value may be on average. The interval leans the other way."""
     slack_low: float = 0.0
     """How much further down it reaches, for an error that no other model's could cancel."""
     slack_high: float = 0.0
@@ -40,8 +44,10 @@ class Estimate(NamedTuple):
     @property
     def stretch(self) -> tuple[Array, Array]:
         """How far the interval reaches down and up, beyond what the variance gives."""
-        low, high = np.maximum(self.bias, 0), np.maximum(-self.bias, 0)
-        return low + self.slack_low, high + self.slack_high
+        away = BIAS_SHORTFALL * np.abs(self.bias)
+        behind = -np.minimum(np.abs(self.bias), np.sqrt(self.spread))
+        down, up = np.where(self.bias > 0, away, behind), np.where(self.bias > 0, behind, away)
+        return down + self.slack_low, up + self.slack_high
 
 
 IDENTICAL = Estimate(0.0, 0.0, 0.0)

@@ -72,8 +72,9 @@ def true_class_values(truth: Array, values: Array) -> Floats:
     """What each row's prediction gives to the row's own class."""
     if values.ndim == 2:
         return values[np.arange(len(truth)), truth].astype(np.float64, copy=False)
-    chance = np.subtract(values, truth == 0, dtype=np.float64)
-    return np.abs(chance, out=chance)
+    chance: Floats = np.subtract(values, truth == 0, dtype=np.float64)
+    np.abs(chance, out=chance)
+    return chance
 
 
 def _log_loss(rows: Rows, prediction: Prediction, options: Options) -> Linear:

@@ -115,7 +115,7 @@ def order_scores(positive: Array, scores: Array, *, with_rows: bool) -> Ordering
 
 def _order_unsigned(positive: Array, scores: Array) -> Ordering | None:
     """With no negative score, the bits are in order as they are and the sign bit is free."""
-    bits = scores.view(np.uint64 if scores.itemsize == 8 else np.uint32)
+    bits: Array = scores.view(np.uint64 if scores.itemsize == 8 else np.uint32)
     if scores.view(np.int64 if scores.itemsize == 8 else np.int32).min() < 0:
         return None
 

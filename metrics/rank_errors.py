@@ -14,7 +14,9 @@ from heldout.metrics.rows import Moments, PerRow, Rows
 from heldout.metrics.sample import Array, Floats
 
 
-def _bounded(value: float, influence: PerRow, rows: Rows, expected: float, scarce: float) -> Linear:
+def _bounded(
+    value: float, influence: PerRow, rows: Rows, expected: float, scarce: float, bias: float = 0.0
+) -> Linear:
     """Treat the value as a proportion, of as many trials as its variance implies.
 
     That variance is noisy when the scarcer class has few rows, and zero for a perfect ranking,
@@ -26,7 +28,7 @@ def _bounded(value: float, influence: PerRow, rows: Rows, expected: float, scarc
             return Estimate(value)
         prior = 2 / scarce
         trials = (value * (1 - value) + prior) / (moments.second + prior / expected)
-        return proportion(symmetric(value, moments, rows), (0, 1), trials, rows)
+        return proportion(symmetric(value, moments, rows), (0, 1), trials, rows)._replace(bias=bias)
 
     return Linear(value, influence, estimate, floor=(0.5 / expected) ** 2)
 
@@ -39,6 +41,7 @@ class ClassRankings:
         self.present = rows.class_weights > 0
         self.values = {metric: np.zeros(len(self.present)) for metric in metrics}
         self.trials = {metric: np.full(len(self.present), inf) for metric in metrics}
+        self.biases = dict.fromkeys(metrics, 0.0)
         self.totals: dict[RankMetric, Floats] = {}
 
     def _sizes(self, label: int) -> tuple[float, float]:
@@ -53,7 +56,7 @@ class ClassRankings:
 
     def _shares(self, metric: RankMetric) -> Floats:
         shares = self.rows.class_weights if metric.average == "weighted" else self.present
-        return np.divide(shares, shares.sum(), dtype=np.float64)
+        return shares.astype(np.float64) / float(shares.sum())
 
     def of_class(self, label: int) -> dict[str, Linear]:
         """Each metric for this class against the rest."""
@@ -89,7 +92,9 @@ class ClassRankings:
             if not binary:
                 self.values[metric][label] = linear[key].value
                 self.trials[metric][label] = metric.trials(linear[key].value, *sizes)
-                self._add(metric, linear[key], self._shares(metric)[label])
+                share, typical = self._shares(metric)[label], rows.class_weights[label] / sizes[0]
+                self.biases[metric] += share * typical * metric.bias(steps[metric.balanced])
+                self._add(metric, linear[key], share)
         return found
 
     def _add(self, metric: RankMetric, linear: Linear, share: float) -> None:
@@ -118,11 +123,16 @@ class ClassRankings:
             total -= (rows.by_class(rows.weigh(total, slice(None))) / sizes).take(rows.truth)
             total /= sizes.take(rows.truth)
         expected = 1 / float((shares**2 / self.trials[metric]).sum())
-        scarce = sum(self._sizes(label)[0] for label in self.present.nonzero()[0])
+        scarce = sum(self._sizes(label)[0] for label in self.present.nonzero()[0].tolist())
         if rows.class_rows.max() < 2:
             expected = nan
         return _bounded(
-            value, lambda span: total[span].copy(), rows, expected, min(scarce, expected)
+            value,
+            lambda span: total[span].copy(),
+            rows,
+            expected,
+            min(scarce, expected),
+            self.biases[metric],
         )
 
 

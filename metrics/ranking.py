@@ -214,6 +214,8 @@ class RankMetric(Metric):
     influences: Callable[[Steps, float], Floats]
     trials: Callable[[float, float, float], float]
     """From the value and the class sizes, the trials of a proportion that is about as precise."""
+    bias: Callable[[Steps], float] = lambda steps: 0.0
+    """The upward bias for rows of weight 1. It matters in an average, where it does not shrink."""
     two_sample: bool = False
     """Whether it compares two classes: it needs both, and takes DeLong's variance and test."""
     balanced: bool = False
@@ -247,6 +249,8 @@ AVERAGE_PRECISION = RankMetric(
     value=_average_precision,
     influences=_average_precision_influences,
     trials=lambda value, positives, negatives: positives,
+    # Each positive row counts itself among the hits at its own score.
+    bias=lambda steps: steps.mean(steps.fp / (steps.tp + steps.fp) ** 2),
 )
 ROC_AUC_OVO = RankMetric(
     name="roc_auc_ovo",

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from heldout.metrics.calibration import BIAS_SHORTFALL, folding_bias
+from heldout.metrics.calibration import folding_bias
 from heldout.metrics.estimate import Estimate, skewed, standard_error, symmetric, through
 from heldout.metrics.losses import Linear, RowMetric, centred, mean_loss, undefined
 from heldout.metrics.metric import NON_NEGATIVE, Direction, Options
@@ -129,7 +129,7 @@ def _bias_size(rows: Rows, prediction: Prediction, options: Options) -> Linear:
 
     def estimate(moments: Moments) -> Estimate:
         plain = symmetric(abs(bias), moments, rows)
-        return plain._replace(bias=BIAS_SHORTFALL * folding_bias(bias, standard_error(plain)))
+        return plain._replace(bias=folding_bias(bias, standard_error(plain)))
 
     return Linear(abs(bias), centred(errors, bias, copysign(1 / rows.weight, bias)), estimate)
 

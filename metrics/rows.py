@@ -96,7 +96,8 @@ class Rows:
         """Where each group begins within one of `spans`."""
         assert self.starts is not None
         first, last = self.starts.searchsorted((span.start, span.stop))
-        return self.starts[first:last] - span.start
+        starts: Array = self.starts[first:last] - span.start
+        return starts
 
     def moments(self, metrics: Sequence[Sequence[PerRow]], paired: Sequence[bool]) -> list[Moments]:
         """For each metric, the moments of each model's influences.

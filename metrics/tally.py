@@ -12,7 +12,7 @@ from heldout.metrics.sample import Array, Floats
 FEW = 25
 """With fewer disagreeing rows or groups than this, count metrics take an exact test."""
 
-_TWO_CLASS_CELLS = np.unravel_index(np.arange(8), (2, 2, 2))
+_TWO_CLASS_CELLS = np.arange(8) // 4, np.arange(8) // 2 % 2, np.arange(8) % 2
 
 
 class Disagreements(NamedTuple):
@@ -62,8 +62,8 @@ class Tally:
             blocks = over(
                 lambda span: _gram(self.by_group[span].toarray()), chunks(self.by_group.shape[0])
             )
-            variances = ((influences @ np.add.reduce(blocks)) * influences).sum(axis=1)
-            return np.maximum(variances, 0)
+            variances: Floats = ((influences @ np.add.reduce(blocks)) * influences).sum(axis=1)
+            return variances.clip(min=0)
         columns = np.ascontiguousarray(influences.T)
         totals: Floats = np.add.reduce(
             over(

@@ -105,5 +105,5 @@ def _errors(sample: Sample, prediction: Prediction) -> Floats:
     if prediction.kind == "score" and values.ndim == 1:
         values = np.sort(values).searchsorted(values) / len(values)
     elif prediction.kind != "probability":
-        return np.not_equal(prediction.labels, sample.truth).astype(np.float64)
+        return np.asarray(prediction.labels != sample.truth, np.float64)
     return (1 - true_class_values(sample.truth, values)) ** 2

@@ -18,7 +18,19 @@ from support.draws import draw
 
 pytestmark = pytest.mark.filterwarnings("error")
 TASKS = pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
-COLUMNS = "model metric label slice_column slice_value n value se low high undefined".split()
+COLUMNS = [
+    "model",
+    "metric",
+    "label",
+    "slice_column",
+    "slice_value",
+    "n",
+    "value",
+    "se",
+    "low",
+    "high",
+    "undefined",
+]
 
 
 def compare(task, truth, old, new, **options):

@@ -16,15 +16,17 @@ def _rows(comparison):
             yield kind, *row
 
 
-def coverage(scenario, runs, flagged=lambda comparison, kind, model, metric: False):
+def coverage(scenario, runs, only=None, flagged=lambda comparison, kind, model, metric: False):
     """For each kind of interval and metric: (covered, flagged, true value) in each run."""
     random, found = np.random.default_rng(1), defaultdict(list)
     for skill in scenario.skills:
         skills = (skill, skill * GAIN)
-        population = compare_predictions(*scenario.population().draw(random, skills), "model 0")
+        population = compare_predictions(
+            *scenario.population().draw(random, skills), "model 0", only=only
+        )
         truths = {tuple(row[:4]): row[4] for row in _rows(population)}
         for _ in range(runs // len(scenario.skills)):
-            comparison = compare_predictions(*scenario.draw(random, skills), "model 0")
+            comparison = compare_predictions(*scenario.draw(random, skills), "model 0", only=only)
             for kind, model, metric, label, _, low, high in _rows(comparison):
                 if low is not None:
                     truth = truths[kind, model, metric, label]
