@@ -131,9 +131,10 @@ class Comparisons:
             ),
         )
 
-    def changes(self) -> list[Change]:
-        """Of all rows, for each candidate."""
-        return [change for change in self._result.changes if change.slice_column is None]
+    def changes(self, models: Iterable[str]) -> list[Change]:
+        """Of all rows."""
+        overall = {it.model: it for it in self._result.changes if it.slice_column is None}
+        return [overall[model] for model in models if model in overall]
 
     def changes_by_slice(self, model: str) -> list[Change]:
         """The greatest net loss first."""

@@ -9,7 +9,7 @@ from heldout.metrics.diagrams.multiclass import MulticlassCharts
 from heldout.metrics.diagrams.regression import RegressionCharts
 from heldout.metrics.diagrams.roc import LOWEST_FPR
 from heldout.metrics.sample import label_text
-from heldout.tasks.report.lineup import FEW_MODELS, Entrant, Lineup
+from heldout.tasks.report.lineup import Entrant, Lineup
 from heldout.tasks.report.numbers import estimate_text, moment
 from heldout.tasks.result import Result
 from heldout.tasks.store.trend import History
@@ -67,7 +67,7 @@ class Datasets:
                 steps = _steps(shape.edges, positive=shape.positive, negative=shape.negative)
                 self._add("distribution", model, focus=model.kind, **steps)
         self.records["reference"].append({"y": charts.prevalence})
-        if len(self._models) > FEW_MODELS or any(it.kind == "label" for it in self._models):
+        if len(self._models) > 2 or any(it.kind == "label" for it in self._models):
             self.records["hull"].append(vars(charts.hull))
         rates = [rate for drawn in charts.models.values() if drawn.roc for rate in drawn.roc.x]
         least = max(min([0.01, *filter(None, rates)]), LOWEST_FPR)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from heldout.metrics.sample import Kind
+from heldout.tasks.report.comparisons import Comparisons
 from heldout.tasks.result import Result
 
 FEW_MODELS = 5
@@ -31,25 +32,22 @@ class Lineup:
     """The candidate that the page leads with; the baseline if there is none."""
 
     @classmethod
-    def of(cls, result: Result) -> "Lineup":
-        records = [model for model in result.models if model.error is None]
-        names = [record.name for record in records]
+    def of(cls, result: Result, tables: Comparisons) -> "Lineup":
+        kinds = {model.name: model.kind for model in result.models if model.error is None}
+        candidates = [name for name in kinds if name != result.baseline]
         leader = result.verdict.leader if result.verdict else None
-        featured = names.index(leader) if leader in names else min(1, len(names) - 1)
-        few = len(names) <= FEW_MODELS
-        # Few models keep their colours from night to night. Among many, the leader stands out.
-        slots = list(range(len(names)))
+        few = len(kinds) <= FEW_MODELS
+        # Few models keep their places and colours from night to night. Of many, the best go first.
         if not few:
-            slots[1], slots[featured] = slots[featured], slots[1]
+            ranked = (row.model for row in tables.ranking(candidates))
+            candidates = sorted(ranked, key=lambda name: name != leader)
+        names = [result.baseline, *candidates]
+        featured = names.index(leader) if leader in names else min(1, len(candidates))
         models = [
-            Entrant(index, record.name, record.kind, _colour(slot), few or index in (0, featured))
-            for index, (record, slot) in enumerate(zip(records, slots, strict=True))
+            Entrant(index, name, kinds[name], _colour(index), few or index in (0, featured))
+            for index, name in enumerate(names)
         ]
         return cls(models, models[featured])
-
-    @property
-    def baseline(self) -> Entrant:
-        return self.models[0]
 
     @property
     def candidates(self) -> list[Entrant]:

@@ -35,7 +35,8 @@ _FORMATS = (
 def write_report(result: Result, folder: Path) -> None:
     prepare_assets()
     template = _environment().get_template("report.html")
-    lineup = Lineup.of(result)
+    tables = Comparisons(result)
+    lineup = Lineup.of(result, tables)
     datasets = Datasets(result, lineup)
     scripts = (BUNDLE.read(), (_TEMPLATES / "report.js").read_text(encoding="utf-8"))
     drawing = {
@@ -47,7 +48,7 @@ def write_report(result: Result, folder: Path) -> None:
         result=result,
         lineup=lineup,
         confidence=f"{result.gate.confidence * 100:g}%",
-        tables=Comparisons(result),
+        tables=tables,
         drawn=set(datasets.records),
         drawing=_script_json(drawing),
         scripts=scripts,

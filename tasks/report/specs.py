@@ -57,10 +57,10 @@ def roc() -> alt.LayerChart:
         corner.mark_point(shape="diamond", filled=True, color=INK, size=70, opacity=1).encode(x, y),
         note(corner, "perfect", x, y, align="left", dx=8, dy=-8),
         _band(x, y),
-        rows("hull", "x", "y")
-        .mark_line(color=INK, strokeWidth=1.2, strokeDash=[1, 3], strokeCap="round", order=False)
-        .encode(x, y),
         lines(rows("roc", "x", "y"), x, y),
+        rows("hull", "x", "y")
+        .mark_line(color=INK, strokeWidth=1.5, strokeDash=[0.5, 4], strokeCap="round", order=False)
+        .encode(x, y),
         *_operating(share_x("fpr", _FPR), share_y("recall", _TPR)),
     )
 

@@ -101,7 +101,10 @@ function connectSlider(panel) {
   }
 
   range.addEventListener("input", show);
-  select.addEventListener("change", start);
+  select.addEventListener("change", () => {
+    pick([...new Set([...parameters.picked, chosen().m])]);
+    start();
+  });
   reset.addEventListener("click", start);
   start();
 }
