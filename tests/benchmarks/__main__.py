@@ -1,0 +1,21 @@
+"""Print the table of benchmarks, or the parts of it named on the command line."""
+
+import sys
+
+from benchmarks.comparisons import comparisons, width
+from benchmarks.functions import auc, functions
+from benchmarks.runs import scale, startup, stored, trained
+from benchmarks.timing import HEADER
+
+PARTS = {
+    part.__name__: part
+    for part in (startup, stored, trained, scale, auc, comparisons, functions, width)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"No such part: {', '.join(unknown)}. Choose from: {', '.join(PARTS)}.")
+    print(HEADER)
+    for name in sys.argv[1:] or PARTS:
+        for line in PARTS[name]():
+            print(line, flush=True)
