@@ -21,6 +21,10 @@ UNSAFE_IN_NAME = re.compile(
 LONGEST_NAME = 200
 
 
+def safe_name(text: str) -> str:
+    return UNSAFE_IN_NAME.sub("-", text)
+
+
 class Config(Section):
     source: SkipJsonSchema[Path] = Field(exclude=True)
     """The absolute path of the file. Set by the reader, not written in the file."""
@@ -60,11 +64,11 @@ class Config(Section):
     @model_validator(mode="after")
     def _fill_defaults(self) -> Self:
         # These defaults depend on other keys, and the model is frozen to everyone else.
-        object.__setattr__(self, "name", self.name or UNSAFE_IN_NAME.sub("-", self.source.stem))
+        object.__setattr__(self, "name", self.name or safe_name(self.source.stem))
         object.__setattr__(self, "baseline", self.baseline or next(iter(self.models)))
         # One combination of a grid can be the baseline; its name is known once models are planned.
-        has_grid = any(model.grid for model in self.models.values())
-        if self.baseline not in self.models and not has_grid:
+        grids = tuple(name for name, model in self.models.items() if model.grid)
+        if self.baseline not in self.models and not self.baseline.startswith(grids):
             raise ValueError(
                 f"baseline: no model is named {self.baseline!r}. "
                 f"{suggest(self.baseline, self.models)}"

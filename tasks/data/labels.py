@@ -42,7 +42,7 @@ def list_labels(labels: Iterable[Label]) -> str:
 
 
 def refuse_two_spellings(classes: Iterable[Label], target: str) -> None:
-    """Labels that differ only in case or outer spaces are far more often a fault than two classes."""
+    """Labels that differ only in case or outer spaces are seldom meant as two classes."""
     spellings: dict[str, Label] = {}
     for label in classes:
         other = spellings.setdefault(str(label).strip().casefold(), label)

@@ -101,7 +101,7 @@ def settle_task(config: Config, splits: Sequence[Answers]) -> tuple[Task, tuple[
         raise InputError(f"data.positive is for a binary task, but this one is {task}. Remove it.")
     if task == "regression" or any(answers.labels is None for answers in splits):
         return "regression", ()
-    found = _with_stored_classes(_merge_labels(splits, target), config)
+    found = _with_stored_classes(merge_labels(splits, target), config)
     task = task or _infer_task(found, sum(len(answers.values) for answers in splits), config)
     if task == "regression":
         return task, ()
@@ -149,7 +149,8 @@ def _infer_task(found: Sequence[Label], rows: int, config: Config) -> Task:
     return task
 
 
-def _merge_labels(splits: Sequence[Answers], target: str) -> list[Label]:
+def merge_labels(splits: Sequence[Answers], target: str) -> list[Label]:
+    """The sorted labels of all splits. Beside booleans, 0 and 1 are false and true."""
     labels = [label for answers in splits for label in answers.present()]
     if len({isinstance(label, str) for label in labels}) > 1:
         train, test = (list_labels(answers.present()) for answers in splits)
