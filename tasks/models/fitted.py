@@ -18,7 +18,7 @@ from heldout.tasks.models.failure import ModelError, blamed_on_model
 from heldout.tasks.models.imports import modules_in
 from heldout.tasks.models.inputs import check_inputs
 from heldout.tasks.models.learner import METHODS, check_has_scores, check_suits_task, table_recipe
-from heldout.tasks.models.libraries import library_of
+from heldout.tasks.models.libraries import KNOWN, library_of
 from heldout.tasks.models.saved import SavedModel, kind_of
 from heldout.tasks.models.training import plain_threshold
 
@@ -89,7 +89,7 @@ def _from_estimator(
     if not any(hasattr(estimator, method) for method in METHODS):
         raise InputError(f"{file} holds a {type(estimator).__name__}, which cannot predict.")
     check_suits_task(estimator, str(file), sample.task)
-    if library_of(estimator) == "sklearn" and not _is_fitted(estimator):
+    if library_of(estimator) in KNOWN and hasattr(estimator, "fit") and not _is_fitted(estimator):
         raise InputError(f"the model in {file} is not fitted. Fit it before saving it.")
     kind = kind_of(estimator, sample.task)
     labels: Sequence[Label] = ()
@@ -143,6 +143,8 @@ def _columns(
 
 def _names(estimator: Any) -> list[str]:
     given = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_names_", None))
+    if library_of(estimator) == "lightgbm":
+        given = getattr(estimator, "booster_", estimator).feature_name()
     names = [] if given is None else [str(name) for name in given]
     # LightGBM and CatBoost number the columns of a bare array.
     numbered = all(name in (str(at), f"Column_{at}") for at, name in enumerate(names))
@@ -150,13 +152,18 @@ def _names(estimator: Any) -> list[str]:
 
 
 def _width(estimator: Any) -> int:
-    return getattr(estimator, "n_features_in_", 0) or len(getattr(estimator, "feature_names_", ()))
+    if hasattr(estimator, "num_feature"):
+        return int(estimator.num_feature())
+    numbered = getattr(estimator, "feature_names_", None) or ()
+    return getattr(estimator, "n_features_in_", 0) or len(numbered)
 
 
 def _is_fitted(estimator: Any) -> bool:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
+    if library_of(estimator) == "catboost":
+        return bool(estimator.is_fitted())
     try:
         check_is_fitted(estimator)
     except NotFittedError:

@@ -53,8 +53,9 @@ class _Finder:
             return None
         if spec.origin is None:
             # A plain folder such as `data/` must not hide a real package of that name.
+            elsewhere = [entry for entry in sys.path if Path(entry) not in self.folders]
             others = (finder for finder in sys.meta_path if finder is not self)
-            if not packages and any(finder.find_spec(name, path) for finder in others):
+            if not packages and any(finder.find_spec(name, elsewhere) for finder in others):
                 return None
             spec.submodule_search_locations = list(spec.submodule_search_locations or ())
         elif isinstance(spec.loader, SourceFileLoader):
@@ -80,6 +81,10 @@ class _Finder:
         for name in list(sys.modules):
             if name.partition(".")[0] in self.names:
                 del sys.modules[name]
+        # For the processes that an estimator starts, which inherit the path but not this finder.
+        for entry in set(map(str, self.folders)) & set(sys.path):
+            del sys.path[-1 - sys.path[::-1].index(entry)]
+        sys.path += map(str, folders)
         self.folders, self.names, self.sources = folders, set(), {}
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)

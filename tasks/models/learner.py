@@ -118,7 +118,7 @@ def build(path: str, params: dict[str, JsonValue], folder: Path, seed: int, repe
         estimator = maker(**passed | seeded)
         settable = estimator.get_params() if hasattr(estimator, "set_params") else {}
     known = libraries.parameter_names(estimator) if isinstance(maker, type) else None
-    allowed = {*passed, *signature, *settable} if known is None else set(known)
+    allowed = {*passed, *signature, *settable} if known is None else {*known, *signature}
     if unknown := sorted(params.keys() - allowed):
         raise InputError(
             f"{path} has no parameter {unknown[0]!r}. {suggest(unknown[0], sorted(allowed))}"
@@ -184,8 +184,8 @@ def _choose_recipe(
 
 
 def _preprocesses_itself(estimator: Any, types: list[pl.DataType]) -> bool:
-    if libraries.library_of(estimator) == "catboost":
-        return bool({"cat_features", "text_features"} & estimator.get_params().keys())
+    if libraries.names_its_categories(estimator):
+        return True
     for part in libraries.parts_of(estimator):
         if libraries.last_step(part)[0]:
             numeric = type(part.steps[0][1]).__module__.startswith(_NUMERIC_STEPS)

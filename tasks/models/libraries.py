@@ -19,7 +19,9 @@ _XGBOOST_EXTRAS = """
 
 
 def library_of(estimator: object) -> str:
-    return type(estimator).__module__.partition(".")[0]
+    """The package of its class, or the boosting library that its class extends."""
+    packages = [kind.__module__.partition(".")[0] for kind in type(estimator).__mro__]
+    return next((package for package in packages if package in BOOSTERS), packages[0])
 
 
 def parts_of(estimator: Any) -> list[Any]:
@@ -41,9 +43,12 @@ def parameter_names(estimator: Any) -> Iterable[str] | None:
     """The names that a library knows, where it would take any other and ignore it."""
     if library_of(estimator) == "lightgbm":
         aliases = import_module("lightgbm.basic")._ConfigAliases._get_all_param_aliases()
-        return [*type(estimator)().get_params(), *(it for row in aliases.values() for it in row)]
+        return [
+            *import_module("lightgbm").LGBMModel().get_params(),
+            *(it for row in aliases.values() for it in row),
+        ]
     if library_of(estimator) == "xgboost":
-        return [*type(estimator)().get_params(), *_XGBOOST_EXTRAS.split()]
+        return [*import_module("xgboost").XGBClassifier().get_params(), *_XGBOOST_EXTRAS.split()]
     return None
 
 
@@ -99,11 +104,15 @@ def set_training_threads(estimator: Any, threads: int) -> None:
 
 def set_scoring_threads(estimator: Any, threads: int) -> None:
     for part in parts_of(estimator):
-        if _is_a(part, "BaseForest"):
-            # Its threads add up the trees in no fixed order, which changes the last digits.
-            part.n_jobs = 1
-        elif library_of(part) in ("lightgbm", "xgboost") and hasattr(part, "set_params"):
+        if library_of(part) in ("lightgbm", "xgboost") and hasattr(part, "set_params"):
             part.set_params(n_jobs=threads)
+
+
+def names_its_categories(estimator: Any) -> bool:
+    """Whether the user's parameters say which columns are categories."""
+    params = estimator.get_params() if library_of(estimator) in KNOWN else {}
+    keys = ("cat_features", "categorical_features", "text_features")
+    return any(isinstance(params.get(key), list | tuple) for key in keys)
 
 
 def declare_categories(estimator: Any, coded: list[int], width: int) -> dict[str, Any]:

@@ -102,7 +102,7 @@ class _Run:
 
         self._side_by_side(
             {
-                f"load {plan.name}": (plan, partial(copy, plan.model, self.files(plan)[0]))
+                f"copy {plan.name}": (plan, partial(copy, plan.model, self.files(plan)[0]))
                 for plan in self.plans
                 if isinstance(plan.model, SavedModel)
             },

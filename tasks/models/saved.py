@@ -38,8 +38,11 @@ class SavedModel:
 
     def predict(self, inputs: Any) -> Array:
         """The values of a `Prediction` for inputs from the encoder. Raises `ModelError`."""
+        from joblib import parallel_config
+
         method = _METHODS.get(self.kind, "predict")
-        with blamed_on_model():
+        # A forest's own threads add up its trees in no fixed order, which changes the last digits.
+        with blamed_on_model(), parallel_config(backend="sequential"):
             adapted = libraries.adapt_input(self.estimator, inputs, self.encoder.coded)
             output = getattr(self.estimator, method)(adapted)
             output = np.asarray(output, dtype=None if self.kind == "label" else np.float64)

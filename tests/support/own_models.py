@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
@@ -103,6 +104,16 @@ def pipeline(C=1.0):
         (FunctionTransformer(lambda numbers: numbers * 2), ["a", "b"]),
     )
     return make_pipeline(columns, LogisticRegression(C=C))
+
+
+def double(numbers):
+    return numbers * 2
+
+
+def searched():
+    """Starts processes of its own, which must import this module too."""
+    steps = make_pipeline(FunctionTransformer(double), LogisticRegression())
+    return GridSearchCV(steps, {"logisticregression__C": [1]}, cv=2, n_jobs=2)
 
 
 def scaled():

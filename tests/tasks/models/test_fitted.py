@@ -51,6 +51,18 @@ def test_a_booster_fitted_on_categories_sees_the_same_ones(tmp_path, library):
     assert run.values("m") == pytest.approx(model.predict_proba(inputs[400:])[:, 1])
 
 
+def test_a_bare_lightgbm_booster_is_matched_by_name_too(tmp_path):
+    import lightgbm
+
+    rows = lightgbm.Dataset(
+        TRAIN["b", "a"].to_numpy(), TRAIN["y"].to_numpy(), feature_name=["b", "a"]
+    )
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, rows, 5)
+    joblib.dump(booster, tmp_path / "model.joblib")
+    run = run_models(tmp_path, FILE, task="regression")
+    assert run.values("m") == pytest.approx(booster.predict(TEST["b", "a"].to_numpy()))
+
+
 def test_a_file_may_use_a_class_beside_the_config(tmp_path):
     add_own_models(tmp_path)
     TRAIN.write_parquet(tmp_path / "old.parquet")

@@ -49,10 +49,12 @@ def test_boosting_libraries_follow_the_seed(tmp_path):
         assert not np.array_equal(first.values(name), model.repeats[0].values)
 
 
-def test_catboost_takes_named_categories_as_they_are(tmp_path):
+def test_categories_named_in_the_parameters_are_given_as_they_are(tmp_path):
     models = estimators(cat="catboost.CatBoostClassifier")
-    models += 'params = { iterations = 20, cat_features = ["colour"] }'
-    assert run_models(tmp_path, models).accuracy("cat") > 0.75
+    models += 'params = { iterations = 20, cat_features = ["colour"] }\n'
+    models += estimators(hist="boosting") + 'params.categorical_features = ["colour"]'
+    run = run_models(tmp_path, models)
+    assert min(map(run.accuracy, run.models)) > 0.75
 
 
 def test_xgboost_trains_when_a_class_is_only_in_the_test_rows(tmp_path):

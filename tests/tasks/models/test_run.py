@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from joblib.externals.loky import get_reusable_executor
 
 from heldout.tasks.data.table import Table
 from heldout.tasks.models import run as run_module
@@ -93,6 +94,14 @@ def test_a_class_that_wants_named_columns_is_told_how_to_get_them(folder):
     assert run.accuracy("told") > 0.7
 
 
+def test_an_estimators_own_processes_find_the_users_module(folder):
+    try:
+        run = run_models(folder, estimators(m="mine.searched") + 'features = ["a", "b"]')
+    finally:
+        get_reusable_executor(reuse=True).shutdown()
+    assert run.accuracy("m") > 0.7
+
+
 def test_the_constant_needs_no_features(folder):
     train, test = pl.DataFrame({"y": [0, 0, 0, 1]}), pl.DataFrame({"y": [0, 1]})
     run = run_models(folder, estimators(m="constant"), train=train, test=test)
@@ -174,7 +183,10 @@ def test_shared_work_is_done_once(folder, monkeypatch):
 
 
 def test_predictions_do_not_depend_on_batches_or_passes(folder, monkeypatch):
-    models = BUILT_INS + estimators(net="sklearn.neural_network.MLPRegressor") + "params.tol = 0.1"
+    models = (
+        BUILT_INS + estimators(net="sklearn.neural_network.MLPRegressor") + "params.tol = 0.1\n"
+    )
+    models += estimators(threaded="forest") + "params = { n_jobs = 4, n_estimators = 30 }"
     whole = run_models(folder / "a", models, task="regression")
     monkeypatch.setattr("heldout.tasks.data.table.BATCH_ROWS", 37)
     monkeypatch.setattr(run_module, "MODELS_PER_PASS", 2)
