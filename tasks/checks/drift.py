@@ -1,0 +1,87 @@
+"""`drift`: a column is distributed differently in the test rows than in the training rows."""
+
+from math import log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from pydantic import JsonValue
+
+from heldout.metrics.sample import Array
+from heldout.tasks.checks.outcome import Outcome, listed
+from heldout.tasks.checks.subjects import MISSING, Inputs, on_one_axis
+
+LEAST_EFFECT = 0.15
+FALSE_ALARMS = 0.01
+CATEGORIES = 20
+MOST_SHOWN = 20
+ADVICE = (
+    "Find out whether the world changed or the pipeline did. Test figures hold for rows like the "
+    "test rows; retrain on recent data, and ignore columns that only count time or rows."
+)
+
+
+class Shift(NamedTuple):
+    column: str
+    effect: float
+    """The largest gap between the splits in the share of rows that a set of values has."""
+    sets: int
+    """How many sets were looked at: two, in effect, for numbers (the DKW inequality)."""
+
+
+def check(inputs: Inputs) -> list[Outcome]:
+    if (train := inputs.train) is None:
+        return [Outcome("not_applicable", "There are no training rows to compare with.")]
+    test, data = inputs.test, inputs.config.data
+    of_target = _of_numbers if inputs.splits.sample.task == "regression" else _of_categories
+    shifts = [of_target(data.target, train.truth[train.at_random], test.truth[test.at_random])]
+    for name in inputs.splits.features:
+        if name != data.time:
+            column = train.features.get_column(name)
+            before, after = on_one_axis(column, test.features.get_column(name))
+            measure = _of_categories if column.dtype == pl.String else _of_numbers
+            shifts.append(measure(name, before[train.at_random], after[test.at_random]))
+    shifts.sort(key=lambda shift: -shift.effect)
+
+    scale = (1 / train.at_random.sum() + 1 / test.at_random.sum()) / 2
+    drifted = [
+        shift
+        for shift in shifts
+        if shift.effect
+        >= max(LEAST_EFFECT, sqrt(scale * log(shift.sets * len(shifts) / FALSE_ALARMS)))
+    ]
+    if not drifted:
+        message = (
+            f"None of {len(shifts):,} columns is shown to have drifted. The largest shift is "
+            f"{shifts[0].effect:.2f}, on a scale of 0 to 1, in {shifts[0].column!r}."
+        )
+        return [Outcome("passed", message, "", _evidence(shifts[:1]))]
+    message = (
+        f"{len(drifted):,} of {len(shifts):,} columns drifted between train and test. By effect "
+        f"size, from 0 to 1: {listed([f'{s.column!r} ({s.effect:.2f})' for s in drifted])}."
+    )
+    return [Outcome("warning", message, ADVICE, _evidence(drifted))]
+
+
+def _evidence(shifts: list[Shift]) -> dict[str, JsonValue]:
+    return {"effect_size": {shift.column: shift.effect for shift in shifts[:MOST_SHOWN]}}
+
+
+def _of_numbers(column: str, before: Array, after: Array) -> Shift:
+    """The Kolmogorov–Smirnov distance. Missing values lie last, so their share counts too."""
+    before, after = np.sort(before), np.sort(after)
+    points = np.concatenate([before, after])
+    gaps = before.searchsorted(points, "right") / len(before)
+    gaps -= after.searchsorted(points, "right") / len(after)
+    return Shift(column, float(np.abs(gaps).max()), 2)
+
+
+def _of_categories(column: str, before: Array, after: Array) -> Shift:
+    """The total variation distance, with all but the commonest values pooled."""
+    codes = [np.where(side == MISSING, 0, side + 1.0).astype(np.intp) for side in (before, after)]
+    size = max(side.max() for side in codes) + 1
+    first, second = (np.bincount(side, minlength=size) / len(side) for side in codes)
+    common = np.argsort(-(first + second), kind="stable")[:CATEGORIES]
+    gaps = (first - second)[common]
+    effect = float(np.abs(gaps).sum() + abs(gaps.sum())) / 2
+    return Shift(column, effect, 2 ** min(int(np.count_nonzero(first + second)), CATEGORIES + 1))
