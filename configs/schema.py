@@ -67,7 +67,7 @@ class Config(Section):
         object.__setattr__(self, "name", self.name or safe_name(self.source.stem))
         object.__setattr__(self, "baseline", self.baseline or next(iter(self.models)))
         # One combination of a grid can be the baseline; its name is known once models are planned.
-        grids = tuple(name for name, model in self.models.items() if model.grid)
+        grids = tuple(f"{name}[" for name, model in self.models.items() if model.grid)
         if self.baseline not in self.models and not self.baseline.startswith(grids):
             raise ValueError(
                 f"baseline: no model is named {self.baseline!r}. "

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from heldout.configs.reading import read_config
 from heldout.metrics.sample import Sample
+from heldout.tasks.checks.run import require_known_codes
 from heldout.tasks.data.labels import list_labels
 from heldout.tasks.data.load import form_splits
 from heldout.tasks.judge.rules import plan_rules
@@ -15,6 +16,7 @@ from heldout.tasks.models.plan import plan_models
 def check(config_path: Path) -> None:
     """Print what a run would do, or raise the `InputError` that it would be refused with."""
     config = read_config(Path(config_path))
+    require_known_codes(config)
     splits = form_splits(config, datetime.now(ZoneInfo(config.schedule.timezone)))
     rules = plan_rules(config, splits)
     baseline, *candidates = (plan.record.name for plan in plan_models(config, splits))

@@ -63,10 +63,13 @@ def find_files(location: str, beside: Path, day: datetime | None = None) -> List
         return Listing(storage, name, path.rpartition("/")[0], [path])
     if kind == fs.FileType.Directory:
         root, patterns = path, []
-    elif wildcard := _WILDCARD.search(written):
-        start = written.rfind("/", 0, wildcard.start()) + 1
-        root = f"{base}/{written[:start]}".rstrip("/")
-        patterns = [pattern for pattern in written[start:].split("/") if pattern]
+    elif _WILDCARD.search(written):
+        root, patterns = base, [pattern for pattern in written.split("/") if pattern]
+        while patterns and (
+            not _WILDCARD.search(patterns[0])
+            or storage.kind(f"{root}/{patterns[0]}") == fs.FileType.Directory
+        ):
+            root = f"{root}/{patterns.pop(0)}"
     else:
         raise InputError(f"{name} does not exist. {_advice(storage, path)}")
     paths = _walk(storage, root, patterns)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -13,6 +14,10 @@ from heldout.tasks.data.storage import Stamp, Storage
 
 HASHED_BYTES = 8 << 20
 """Files are hashed in blocks of this size, so that one large file uses every core."""
+
+_DAY = 86_400_000_000
+_JULIAN_START = -2_440_588 * _DAY
+_UNSIGNED_ERROR = (2**63 - 2**32 * _DAY - 2**64 // 1000) % 2**64 - 2**63
 
 _READERS = {
     (".csv", ".csv.gz", ".txt"): ("CSV", "read_csv({!r}, infer_schema_length=None)"),
@@ -57,11 +62,12 @@ class Part:
                 buffer_size=0 if whole else 1 << 20,
             )
             if whole:
-                yield reader.read(columns, use_threads=self.rows > 10_000).select(columns)
+                table = reader.read(columns, use_threads=self.rows > 10_000)
+                yield _undo_spark_overflow(table.select(columns), footer)
                 return
             for batch in reader.iter_batches(most_rows, columns=columns):
                 self.storage.confirm(self.path, self.stamp)
-                yield pa.Table.from_batches([batch]).select(columns)
+                yield _undo_spark_overflow(pa.Table.from_batches([batch]).select(columns), footer)
 
     def hash_block(self, start: int) -> bytes:
         with self._open() as file:
@@ -125,6 +131,18 @@ def _repetitive(footer: pq.FileMetaData, columns: Sequence[str]) -> list[str]:
             ):
                 names.append(column.path)
     return names
+
+
+def _undo_spark_overflow(table: pa.Table, footer: pq.FileMetaData) -> pa.Table:
+    """Spark writes the very latest INT96 times with negative fields, which are read as unsigned."""
+    for place, column in enumerate(table.schema):
+        if pa.types.is_timestamp(column.type) and any(
+            it.path == column.name and it.physical_type == "INT96" for it in footer.schema
+        ):
+            times = pl.Series(table.column(place)).dt.epoch("us")
+            mended = times.zip_with(times >= _JULIAN_START, times + _UNSIGNED_ERROR)
+            table = table.set_column(place, column, mended.to_arrow().view(column.type))
+    return table
 
 
 def _not_parquet(name: str, start: bytes) -> str:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from heldout.configs.errors import InputError
 from heldout.tasks.data.layout import readable_type
 from heldout.tasks.data.parts import Part
-from heldout.tasks.data.types import clean
+from heldout.tasks.data.types import clean, parse_partition
 
 
 def scan(
@@ -58,7 +58,7 @@ def _frame(
         if name in keys:
             texts = pl.Series([part.partition[name] for part, _ in reads], dtype=pl.String)
             owners = np.repeat(np.arange(len(reads)), [len(table) for _, table in reads])
-            columns[name] = clean(texts, dtype).gather(owners)
+            columns[name] = parse_partition(texts, dtype).gather(owners)
             continue
         try:
             columns[name] = clean(stored[name], dtype)

@@ -76,13 +76,19 @@ def partition_type(texts: Iterable[str | None]) -> pl.DataType:
     return pl.String()
 
 
+def parse_partition(texts: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """The values of a Hive key, as `dtype`."""
+    if dtype == pl.Boolean:
+        return texts == "true"
+    return (texts.str.to_date("%Y-%m-%d") if dtype.is_temporal() else texts).cast(dtype)
+
+
 def clean(column: pl.Series, dtype: pl.DataType) -> pl.Series:
     """`column` as `dtype`, with NaN as null. Its name must not look like a pattern."""
     if column.dtype == pl.Binary:
         column = _as_text(column)
     if column.dtype != dtype:
-        is_flag = column.dtype == pl.String and dtype == pl.Boolean
-        column = column == "true" if is_flag else column.cast(dtype)
+        column = column.cast(dtype)
     # A sum is NaN if any value is, and is the quickest way to learn that none is.
     if dtype.is_float() and (total := column.sum()) != total:
         column = column.fill_nan(None)
