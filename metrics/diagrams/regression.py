@@ -27,7 +27,7 @@ class Density:
 
 @dataclass(frozen=True)
 class Residuals:
-    """Prediction minus truth, by bin of the prediction."""
+    """Prediction minus truth, by bin of the prediction. No row is left out."""
 
     predicted: Series
     mean: Series
@@ -105,7 +105,7 @@ def _trace(sample: Sample, output: Floats, values: Bins, errors: Bins) -> Regres
     table, total = grid.reshape(side, side), grid.sum()
     return RegressionModel(
         _density(table / total),
-        _residuals(table.sum(axis=0)[1:-1], moments[:, 1:-1], total),
+        _residuals(table.sum(axis=0), moments, total),
         series(histogram[1:-1] / total, 4),
         float((histogram[0] + histogram[-1]) / total),
     )
@@ -126,7 +126,7 @@ def _density(table: Floats) -> Density:
 def _residuals(weights: Floats, moments: Floats, total: float) -> Residuals:
     """`moments` has each bin's rows, then its sums of predictions, errors and squared errors."""
     # Thin bins are pooled with their neighbours, or the line would be mostly noise.
-    enough = np.clip(moments[0].sum() / 25, _FEWEST_ROWS, 1000)
+    enough = np.clip(moments[0].sum() / 50, _FEWEST_ROWS, 100)
     pools, filled = np.zeros(len(weights), np.intp), 0.0
     for place, rows in enumerate(moments[0]):
         if filled >= enough and moments[0, place:].sum() >= enough / 2:

@@ -23,6 +23,10 @@ class Row:
     difference: Difference | None
 
     @property
+    def defined(self) -> bool:
+        return any(it and it.value is not None for it in (self.estimate, self.baseline))
+
+    @property
     def margin(self) -> float | None:
         return margin_of(self.estimate) if self.estimate else None
 
@@ -81,11 +85,11 @@ class Comparisons:
         )
 
     def overall(self, model: str) -> tuple[list[Row], list[Row]]:
-        """The headline metrics, the gate's first; and the rest."""
+        """The gate's metric and the headline ones that either model has; and the rest."""
         others = [name for name in self.catalogue if name != self.gate.name]
         rows = [row for name in others if (row := self.row(model, name)).estimate]
-        headline = [row for row in rows if row.metric.headline]
-        rest = [row for row in rows if not row.metric.headline]
+        headline = [row for row in rows if row.metric.headline and row.defined]
+        rest = [row for row in rows if not (row.metric.headline and row.defined)]
         return [self.row(model, self.gate.name), *headline], rest
 
     def ranking(self, models: Iterable[str]) -> list[Row]:

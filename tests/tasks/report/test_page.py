@@ -214,8 +214,8 @@ def test_a_regression_report_explains_r2_against_the_mean(show, tmp_path):
     page = show(reports.run(tmp_path, columns, config + '[models.flat]\nprediction = "flat"'))
     assert_drawn(page, "density", "residuals", "errors")
     text = page.inner_text("#charts")
-    assert f"{metrics.r2(columns['y'], columns['p1']):.1%} less than the mean model's" in text
-    assert "more than the mean model's" in text
+    assert f"{metrics.r2(columns['y'], columns['p1']):.1%} less squared error" in text
+    assert "more squared error than the mean model" in text
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
@@ -302,6 +302,18 @@ direction = "higher"
     ):
         assert expected in text
     assert "hunter2" not in Path(result.report).read_text()
+
+
+def test_a_model_that_is_always_wrong_is_called_out_on_the_first_screen(show, tmp_path):
+    columns, config = reports.binary(rows=300)
+    columns |= {"p0": columns["p0"] > 0.5, "p1": ~columns["y"]}
+    result = reports.run(tmp_path, columns, config.replace("probability", "prediction"))
+    page = show(result)
+    assert_drawn(page, "roc", "precision_recall")
+    raised = [check for check in result.checks if check.status in ("blocking", "warning")]
+    assert "worse-than-chance" in {check.code for check in raised}
+    assert all(check.code in page.inner_text(".notices") for check in raised)
+    assert all(check.message in page.inner_text("#checks") for check in raised)
 
 
 def test_one_model_on_one_class_gets_a_report_that_says_what_is_missing(show, tmp_path):
