@@ -11,6 +11,7 @@ from heldout.metrics.sample import Array
 # The bias of an absolute value is estimated from a value that it has already inflated. At a true
 # value of 0 that finds √2 − 1 of it, so the interval allows for this many times the estimate.
 BIAS_SHORTFALL = 1 / (sqrt(2) - 1)
+PAIRED_DOF = 2
 
 
 class Estimate(NamedTuple):
@@ -53,12 +54,17 @@ class Estimate(NamedTuple):
 IDENTICAL = Estimate(0.0, 0.0, 0.0)
 
 
-def symmetric(value: float, moments: Moments, rows: Rows, *, floor: float = 0.0) -> Estimate:
+def symmetric(
+    value: float, moments: Moments, rows: Rows, *, floor: float = 0.0, paired: bool = False
+) -> Estimate:
     """±t·se, with fewer degrees of freedom the fewer rows or groups carry the variance."""
     if rows.units < 2:
         return Estimate(value)
     second, _, fourth, group_second, group_fourth = moments
     dof = _satterthwaite(second, fourth, rows.count)
+    if paired:
+        # A difference's outliers lie on both sides, where they upset a t statistic less.
+        dof = min(PAIRED_DOF * dof, rows.count - 1)
     if rows.starts is None:
         effect = 1.0
     else:

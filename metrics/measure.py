@@ -123,7 +123,7 @@ class Measurement:
         ranks = isinstance(metric, RankMetric)
         if ranks and value == 0 and moments.second == 0 and own.variance > 1e-28:
             return IDENTICAL  # The same imperfect order of rows, as after recalibration.
-        plain = symmetric(value, moments, self.rows, floor=floor)
+        plain = symmetric(value, moments, self.rows, floor=floor, paired=True)
         delong = nan
         if isinstance(metric, RankMetric) and metric.two_sample and self.rows.starts is None:
             delong = erfc(abs(value) / sqrt(2 * plain.variance)) if plain.variance > 0 else nan

@@ -56,7 +56,7 @@ def standing_of(compared: Compared, model: str, rules: Rules, checks: Sequence[C
     return Standing(
         key,
         found,
-        found.spread - gain(compared.comparison, key).spread,
+        float(found.spread - gain(compared.comparison, key).spread),
         level,
         *ends(found, level),
         exceeds=shown_above(found, rules.min_gain, level),
