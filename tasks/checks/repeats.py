@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod, sqrt
 
-import numpy as np
 import polars as pl
 
 from heldout.metrics.sample import Array

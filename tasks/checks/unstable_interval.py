@@ -8,24 +8,29 @@ from heldout.metrics.comparison import Finding
 from heldout.tasks.checks.outcome import Outcome, listed
 from heldout.tasks.checks.subjects import Run
 
-UNBOUNDED = frozenset({"rmse", "mse", "r2", "mae", "mape", "bias", "log_loss"})
+SQUARED = frozenset({"rmse", "mse", "r2"})
+UNBOUNDED = SQUARED | {"mae", "mape", "bias", "log_loss"}
 """Metrics that one row can move without limit. The others' intervals allow for rare events."""
-MOST_NEEDED = 12
 DECISIVE = 5
 ADVICE = (
     "Look at the largest errors in predictions.parquet. Gate on a metric that they sway less, "
-    "such as median_ae or brier, or model the logarithm of a skewed target."
+    "such as mae, median_ae or brier, or model the logarithm of a skewed target."
 )
 
 
-def carriers_needed(rows: int) -> float:
-    """Normal errors give a squared error about rows / 15 carriers; heavy tails give a handful."""
-    return min(rows / 30, 0.5 * sqrt(rows), MOST_NEEDED)
+def carriers_needed(metric: str, rows: int) -> float:
+    """Normal errors give their squares about rows / 15 carriers; heavy tails give a handful.
+
+    A loss that is not squared keeps a finite variance under much heavier tails.
+    """
+    if metric in SQUARED:
+        return min(rows / 25, 0.6 * sqrt(rows), 25)
+    return min(rows / 25, 3) if metric in UNBOUNDED else 0
 
 
 def is_unstable(found: Finding, metric: str, rows: int) -> bool:
     """Whether too few of the `rows` carry the variance of an estimate or a difference."""
-    return metric in UNBOUNDED and found.carriers < carriers_needed(rows)
+    return found.carriers < carriers_needed(metric, rows)
 
 
 def check(run: Run) -> list[Outcome]:
@@ -69,7 +74,7 @@ def _judge(run: Run, model: str, metrics: list[str]) -> Outcome:
         f"A few of the {rows:,} test rows carry the variance for {model} (in effect {figures}), "
         "so other test rows could give quite another result."
     )
-    evidence: dict[str, JsonValue] = {"carriers": {**shown}, "needed": carriers_needed(rows)}
+    evidence: dict[str, JsonValue] = {"carriers": {**shown}}
     return Outcome("blocking" if blocks else "warning", message, ADVICE, evidence, model)
 
 
