@@ -2,12 +2,13 @@
 
 import pickle
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, cast
 from uuid import uuid4
 
 from heldout.configs.errors import InputError
@@ -19,10 +20,11 @@ from heldout.tasks.models.training import Fit, Job, TrainingRows, train
 from heldout.tasks.secrets import mask_text
 from heldout.tasks.settings import use_safe_defaults
 
-T = TypeVar("T")
-
 WORKER_WAIT_SECONDS = 300
 PIECES_PER_THREAD = 2
+QUEUED_JOBS = 16
+"""Submitted beyond the threads that the cluster has, for workers that join later."""
+KILLED = "Every worker that took this model died, perhaps for lack of memory."
 
 # On a worker: the training rows of each live run, which its jobs there share.
 _rows_by_file: dict[Path, TrainingRows] = {}
@@ -34,17 +36,30 @@ class Cluster:
     client: Any
     rows_file: Path
     folder: Path
+    _suspects: threading.Lock = field(default_factory=threading.Lock)
 
     def rounds(self, jobs: list[Job]) -> list[Round]:
         # Dask gives each job one of a worker's threads. A job takes more only if they are idle.
         slots = self.client.nthreads().values()
-        return [Round(jobs, len(jobs), min(slots) if 0 < len(jobs) <= len(slots) else 1)]
+        threads = min(slots) if len(jobs) <= len(slots) else 1
+        return [Round(jobs, min(len(jobs), sum(slots) + QUEUED_JOBS), threads)]
 
     def train(self, job: Job, threads: int) -> Fit:
-        future = self.client.submit(_train_there, job, self.rows_file, threads, pure=False)
-        return _outcome(future.result)  # type: ignore[no-any-return]
+        from distributed import KilledWorker
+
+        submit = partial(self.client.submit, _train_there, job, self.rows_file, threads, pure=False)
+        with suppress(KilledWorker):
+            return cast(Fit, submit().result())
+        # Dask blames every task of a dead worker. A second try, in turn, clears the innocent.
+        with self._suspects:
+            try:
+                return cast(Fit, submit().result())
+            except KilledWorker:
+                raise ModelError(KILLED) from None
 
     def score(self, files: Sequence[Path], table: Table) -> list[Outcome]:
+        from distributed import KilledWorker
+
         self.client.run(_forget_rows, self.rows_file, on_error="ignore")
         pieces = table.pieces(PIECES_PER_THREAD * max(1, sum(self.client.nthreads().values())))
         futures = [
@@ -52,11 +67,13 @@ class Cluster:
             for piece in pieces
         ]
         try:
-            by_piece = [_outcome(future.result) for future in futures]
-        except ModelError as error:
+            by_piece = [future.result() for future in futures]
+        except KilledWorker:
             # One of the models kills its worker. Scored one at a time, the rest get through.
             self.client.cancel(futures)
-            return [self.score([file], table)[0] for file in files] if files[1:] else [error]
+            if len(files) == 1:
+                return [ModelError(KILLED)]
+            return [self.score([file], table)[0] for file in files]
         return [join(outcomes, table.rows) for outcomes in zip(*by_piece, strict=True)]
 
 
@@ -99,17 +116,6 @@ def dask_cluster(
                 leftover.unlink(missing_ok=True)
             with suppress(OSError):
                 client.run(_forget_rows, rows_file, on_error="ignore")
-
-
-def _outcome(result: Callable[[], T]) -> T:
-    from distributed import KilledWorker
-
-    try:
-        return result()
-    except KilledWorker:
-        raise ModelError(
-            "Every worker that took this model died, perhaps for lack of memory."
-        ) from None
 
 
 def _train_there(job: Job, rows_file: Path, threads: int) -> Fit:

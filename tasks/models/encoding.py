@@ -78,6 +78,12 @@ class Encoder:
         count = len(self.categories) if self.recipe.form == "codes" else 0
         return list(range(len(self.numbers), len(self.numbers) + count))
 
+    @property
+    def width(self) -> int:
+        """About how many numbers a row takes once it is encoded."""
+        dense = self.categories if self.recipe.form == "one-hot" else ()
+        return len(self.types) + sum(len(category.values) for category in dense)
+
     def transform(self, frame: pl.DataFrame, threads: int = 1) -> Any:
         """Numbers in column order, then flags for missing ones, then categories."""
         if self.recipe.is_table:
@@ -205,7 +211,13 @@ def _describe(values: Floats, recipe: Recipe) -> Number:
     median = np.median(values[:: len(values) // _MEDIAN_ROWS + 1]) if recipe.impute else 0
     centre, spread = (values.mean(), values.std()) if recipe.scale and high > low else (low, 1)
     return Number(
-        False, has_missing, low - span, high + span, float(median), float(centre), float(spread)
+        False,
+        has_missing,
+        low - span,
+        high + span,
+        float(median),
+        float(centre),
+        float(spread) or 1,
     )
 
 

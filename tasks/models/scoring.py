@@ -20,6 +20,7 @@ from heldout.tasks.models.saved import SavedModel, load_model
 Outcome = Array | ModelError
 
 BLOCK_ROWS = 16_384
+BLOCK_CELLS = 1 << 23
 # BLAS rounds the last few rows of a matrix differently from the rest. With whole multiples of
 # this, a row's prediction does not depend on which rows it was read with.
 _ROW_MULTIPLE = 64
@@ -61,7 +62,9 @@ def score_table(files: Sequence[Path], table: Table, folder: Path, threads: int)
 
 
 def predict_frame(models: Sequence[SavedModel], frame: pl.DataFrame, threads: int) -> list[Outcome]:
-    blocks = [_padded(block) for block in frame.iter_slices(BLOCK_ROWS)]
+    width = max([1, *(model.encoder.width for model in models)])
+    rows = min(BLOCK_ROWS, (BLOCK_CELLS // width // _ROW_MULTIPLE + 1) * _ROW_MULTIPLE)
+    blocks = [_padded(block) for block in frame.iter_slices(rows)]
     safe = [model for model in models if is_thread_safe(model.estimator)]
     others = [model for model in models if model not in safe]
     outcomes: dict[SavedModel, Outcome] = {}

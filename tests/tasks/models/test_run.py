@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,14 @@ from heldout.tasks.data.table import Table
 from heldout.tasks.models import run as run_module
 from heldout.tasks.models import training
 from heldout.tasks.models.failure import BaselineError
-from support.training import BUILT_INS, add_own_models, customers, estimators, run_models
+from support.training import (
+    BUILT_INS,
+    add_own_models,
+    customers,
+    estimators,
+    run_models,
+    write_config,
+)
 
 LOGISTIC = "sklearn.linear_model.LogisticRegression"
 
@@ -100,6 +109,21 @@ def test_an_estimators_own_processes_find_the_users_module(folder):
     finally:
         get_reusable_executor(reuse=True).shutdown()
     assert run.accuracy("m") > 0.7
+
+
+def test_models_and_pipelines_work_without_pandas(folder):
+    config = write_config(folder, BUILT_INS + estimators(piped="mine.pipeline"))
+    script = """
+import importlib.machinery, pathlib, sys
+finder, find = importlib.machinery.PathFinder, importlib.machinery.PathFinder.find_spec
+finder.find_spec = lambda name, *rest: None if name == "pandas" else find(name, *rest)
+from support.training import run_config
+run = run_config(pathlib.Path(sys.argv[1]))
+assert min(map(run.accuracy, list(run.models)[1:])) > 0.7 and "pandas" not in sys.modules
+"""
+    subprocess.run(
+        [sys.executable, "-c", script, config], check=True, cwd=Path(__file__).parents[2]
+    )
 
 
 def test_the_constant_needs_no_features(folder):
