@@ -102,4 +102,6 @@ def _fault(errors: list[ErrorDetails]) -> str:
 
 def _show(value: object) -> str:
     # A table or list could hold credentials, and errors are logged and sent on.
-    return {dict: "a table", list: "a list"}.get(type(value)) or repr(value)
+    if isinstance(value, dict | list):
+        return "a table" if isinstance(value, dict) else "a list"
+    return repr(value)

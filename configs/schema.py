@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from heldout.configs.data import Data
+from heldout.configs.dataset import Data
 from heldout.configs.errors import suggest
 from heldout.configs.gate import Gate, Metrics
 from heldout.configs.models import Compute, Model

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from heldout.configs.data import Data
+from heldout.configs.dataset import Data
 from heldout.configs.errors import InputError
 from heldout.metrics.sample import Array
 from heldout.tasks.data.hashing import hash_rows, hash_values, mix
@@ -48,7 +48,7 @@ def hold_out_latest(table: Table, time: str, period: timedelta, labelled: Array)
             f"data.time: {missing:,} rows of {table.location} have no {time!r}, "
             "so they belong to neither split. Fill them in or remove them."
         )
-    start = counted.to_numpy().max() - period // _MICROSECOND
+    start = int(counted.to_numpy().max()) - period // _MICROSECOND
     return (moments > start).fill_null(False).to_numpy()
 
 

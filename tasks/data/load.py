@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from heldout.configs.data import Data
+from heldout.configs.dataset import Data
 from heldout.configs.errors import InputError
 from heldout.configs.schema import Config
 from heldout.metrics.sample import Array, Floats, Label, Sample, Task
@@ -136,7 +136,7 @@ def _group_codes(table: Table, column: str) -> Array:
     coded = code_column(table, column)
     assert coded is not None
     count = len(coded.values)
-    codes = coded.codes.astype(np.int32 if table.rows < 2**31 else np.int64)
+    codes: Array = coded.codes.astype(np.int32 if table.rows < 2**31 else np.int64)
     alone = np.flatnonzero(codes == count)
     codes[alone] += np.arange(len(alone), dtype=codes.dtype)
     return codes

@@ -52,7 +52,6 @@ def _frame(
     reads: Sequence[tuple[Part, pa.Table]], types: Mapping[str, pl.DataType], keys: frozenset[str]
 ) -> pl.DataFrame:
     table = pa.concat_tables([table for _, table in reads])
-    stored = dict(zip(table.column_names, _series(table), strict=True))
     columns = {}
     for name, dtype in types.items():
         if name in keys:
@@ -61,7 +60,7 @@ def _frame(
             columns[name] = parse_partition(texts, dtype).gather(owners)
             continue
         try:
-            columns[name] = clean(stored[name], dtype)
+            columns[name] = clean(_series(table.column(name)), dtype)
         except pl.exceptions.InvalidOperationError:
             raise InputError(
                 f"The column {name!r} of {reads[0][0].name} has a value too large for {dtype}. "
@@ -70,14 +69,11 @@ def _frame(
     return pl.DataFrame(columns)
 
 
-def _series(table: pa.Table) -> list[pl.Series]:
-    # Under their places, because polars takes names such as `*` and `^a$` for patterns.
-    readable = pa.schema(
-        (str(i), readable_type(type_)) for i, type_ in enumerate(table.schema.types)
-    )
-    table = table.rename_columns(readable.names)
-    if table.schema.types != readable.types:
-        table = table.cast(readable)
-    frame = pl.from_arrow(table.replace_schema_metadata(), rechunk=False)
-    assert isinstance(frame, pl.DataFrame)
-    return frame.get_columns()
+def _series(column: pa.ChunkedArray) -> pl.Series:
+    """Unnamed, because polars takes names such as `*` and `^a$` for patterns."""
+    if pa.types.is_dictionary(column.type):
+        # Many times quicker than by way of a polars category.
+        chunks = (pl.Series(it.dictionary).gather(pl.Series(it.indices)) for it in column.chunks)
+        return pl.concat(chunks)
+    readable = readable_type(column.type)
+    return pl.Series(column if column.type == readable else column.cast(readable))

@@ -36,6 +36,8 @@ def test_columns_are_cleaned(tmp_path):
         "binary": pa.array(["é".encode(), b"\xff\x00"]),
         "category": pa.array(["red", None]).dictionary_encode(),
         "nothing": pa.nulls(2),
+        "no category": pa.array([None, None], pa.string()).dictionary_encode(),
+        "uuid": pa.array([b"\xff" * 16, None], pa.uuid()),
     }
     pq.write_table(pa.table(stored), tmp_path / "t.parquet")
     assert everything(tmp_path) == {
@@ -46,6 +48,8 @@ def test_columns_are_cleaned(tmp_path):
         "binary": ["é", "ff00"],
         "category": ["red", None],
         "nothing": [None, None],
+        "no category": [None, None],
+        "uuid": ["f" * 32, None],
     }
 
 
