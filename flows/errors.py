@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from heldout.configs.errors import InputError
+from heldout.tasks.models.failure import BaselineError, ModelError
 from heldout.tasks.secrets import mask_text
 
 
@@ -17,7 +18,7 @@ class TimeLimitError(Exception):
     """A run took longer than its config allows."""
 
 
-SELF_EXPLAINING = (InputError, ServerError, TimeLimitError)
+SELF_EXPLAINING = (BaselineError, InputError, ModelError, ServerError, TimeLimitError)
 
 
 def explain(error: BaseException) -> str:

@@ -42,12 +42,9 @@ class Form:
 
 def candidates_of(config: Config) -> list[str]:
     """The models that a run can do without: all but the baseline, or the grid that holds it."""
-    if config.baseline in config.models:
-        return [name for name in config.models if name != config.baseline]
+    baseline = config.baseline
     return [
-        name
-        for name, model in config.models.items()
-        if not (model.grid and config.baseline.startswith(name))
+        name for name in config.models if name != baseline and not baseline.startswith(f"{name}[")
     ]
 
 

@@ -18,7 +18,7 @@ from urllib.parse import quote
 
 import psutil
 
-from heldout.configs.schedule import duration
+from heldout.configs.schedule import Schedule, duration
 from heldout.configs.schema import Config
 from heldout.flows.errors import TimeLimitError, best_effort
 from heldout.flows.form import Form
@@ -43,7 +43,8 @@ class Job:
     name: str
     config: Path
     out: Path
-    notify: tuple[str, ...] = ()
+    schedule: Schedule
+    """As last read."""
     reports_url: str | None = None
 
     def link(self, *parts: str) -> str:

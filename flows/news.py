@@ -23,8 +23,8 @@ def tell_result(job: Job, result: "Result", link: str) -> None:
     verdict, history = result.verdict, result.history
     facts: dict[str, JsonValue] = {
         "run": result.run.id,
-        "decision": verdict and verdict.decision,
-        "model": verdict and verdict.model,
+        "decision": verdict.decision if verdict else None,
+        "model": verdict.model if verdict else None,
         "overridden": bool(result.run.overrides),
         "report": link,
     }
@@ -54,7 +54,7 @@ def _emit(job: Job, happening: str, facts: dict[str, JsonValue]) -> None:
 
 
 def _notify(job: Job, subject: str, sentences: str, link: str) -> None:
-    for slug in job.notify:
+    for slug in job.schedule.notify:
         try:
             block = Block.load(slug, _sync=True)  # type: ignore[call-arg]
             if not isinstance(block, NotificationBlock):

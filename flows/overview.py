@@ -24,7 +24,7 @@ def comparison_table(result: Result) -> list[list[str]]:
                 model.name,
                 *((value_text(value), interval_text(value)) if value else ("", "")),
                 *(
-                    (value_text(difference, signed=True), interval_text(difference))
+                    (value_text(difference, signed=True), interval_text(difference, signed=True))
                     if difference
                     else ("", "")
                 ),

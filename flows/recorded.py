@@ -1,10 +1,12 @@
 """The Prefect flows. Deployments run `evaluation`; the command line calls the other two."""
 
+import logging
 import os
 import socket
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -15,6 +17,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.events.worker import EventsWorker
+from prefect.exceptions import CancelledRun, FailedRun
 from prefect.logging.handlers import APILogWorker
 from prefect.states import Cancelled, Completed, Failed
 from prefect.utilities.urls import url_for
@@ -47,12 +50,12 @@ def job_of(flow_run: FlowRun) -> Job:
     roster = read_roster(out)
     for served in roster.served:
         if served.deployment == flow_run.deployment_id:
-            return Job(served.name, served.config, out, served.schedule.notify, roster.reports_url)
+            return Job(served.name, served.config, out, served.schedule, roster.reports_url)
     if "HELDOUT_CONFIG" not in os.environ:
         raise InputError("Set HELDOUT_CONFIG to the config's path in the run's environment.")
     config = read_config(Path(os.environ["HELDOUT_CONFIG"]))
     url = os.environ.get("HELDOUT_REPORTS_URL")
-    return Job(config.name, config.source, out, config.schedule.notify, url)
+    return Job(config.name, config.source, out, config.schedule, url)
 
 
 def report_failure(job: Job, kind: Kind, message: str, flow_run: FlowRun) -> None:
@@ -91,11 +94,12 @@ def evaluation(
     form = Form(tuple(candidates or ()), threshold, seed, note or "")
     try:
         job = job_of(flow_run)
-        state, _ = _record(job, partial(read_config, job.config), form, _scheduled)
+        state, _ = _record(job, partial(read_config, job.config), form, _scheduled(flow_run, job))
         finished = state.is_completed()
         return state
     finally:
         if not finished and flow_run.deployment_id:
+            logging.getLogger("prefect.flow_runs").addFilter(_is_no_echo)
             # Python would wait at exit for a step that may never return. This hook runs first.
             threading._register_atexit(_leave)  # type: ignore[attr-defined]
 
@@ -116,7 +120,7 @@ def run_evaluation(
         with get_client(sync_client=True) as client:
             label = f"{socket.gethostname()} {os.getpid()} {job.name}"
             client.update_flow_run_labels(_flow_run().id, {PROCESS_LABEL: label})
-        endings.append(_record(job, lambda: config, Form(), lambda _: scheduled, announce, ahead))
+        endings.append(_record(job, lambda: config, Form(), scheduled, announce, ahead))
         return endings[0][0]
 
     try:
@@ -155,20 +159,20 @@ def _record(
     job: Job,
     read: Callable[[], Config],
     form: Form,
-    scheduled: Callable[[Config], datetime],
+    scheduled: datetime,
     announce: Callable[[str], None] = lambda name: None,
     ahead: Mapping[str, tuple[object, float]] = {},
 ) -> Ending:
     flow_run, logger = _flow_run(), get_run_logger()
+    with get_client(sync_client=True) as client:
+        moment = job.schedule.local(scheduled)
+        client.set_flow_run_name(flow_run.id, f"{job.name} {moment:%Y-%m-%d %H:%M}")
     try:
         config = read()
-        job = Job(config.name, job.config, job.out, config.schedule.notify, job.reports_url)
-        moment = config.schedule.local(scheduled(config))
-        with get_client(sync_client=True) as client:
-            client.set_flow_run_name(flow_run.id, f"{job.name} {moment:%Y-%m-%d %H:%M}")
+        job = replace(job, name=config.name, schedule=config.schedule)
         steps = RecordedSteps(announce, STEPS_BESIDE_MODELS + 2 * len(config.models))
         steps.ahead = ahead
-        result = carry_out(config, form, moment, job.out, steps)
+        result = carry_out(config, form, scheduled, job.out, steps)
     except KeyboardInterrupt as error:
         report_failure(job, "cancelled", "The run was interrupted.", flow_run)
         return Cancelled(message="The run was interrupted."), error
@@ -202,13 +206,18 @@ def _flow_run() -> FlowRun:
     return context.flow_run
 
 
-def _scheduled(config: Config) -> datetime:
-    flow_run, now = _flow_run(), datetime.now(UTC)
+def _scheduled(flow_run: FlowRun, job: Job) -> datetime:
+    now = datetime.now(UTC)
     expected = flow_run.expected_start_time or now
     if flow_run.auto_scheduled and flow_run.run_count <= 1:
         # Prefect plans only three runs ahead, so after a longer outage the catch-up is stale.
-        return max(expected, next(config.schedule.before(now), expected))
+        return max(expected, next(job.schedule.before(now), expected))
     return expected
+
+
+def _is_no_echo(record: logging.LogRecord) -> bool:
+    """Prefect logs a failed state once more, as an unexpected error of its own."""
+    return not (record.exc_info and isinstance(record.exc_info[1], FailedRun | CancelledRun))
 
 
 def _leave() -> None:

@@ -28,7 +28,7 @@ def run(path: Path, out: Path, *, json: bool, recorded: bool) -> "Result":
     """Evaluate a config, and print the result."""
     stdout = _take_stdout()
     config = read_config(path)
-    job = Job(config.name, config.source, reports_folder(out), config.schedule.notify)
+    job = Job(config.name, config.source, reports_folder(out), config.schedule)
     now = config.schedule.local(datetime.now(UTC))
     with _progress() as announce:
         if recorded:
@@ -64,7 +64,7 @@ def _run_recorded(
         job = replace(job, reports_url=connection.reports_url)
         ahead = {}
         # Bad data is refused before the server is up, unless the server must send word of it.
-        if connection.embedded and not job.notify:
+        if connection.embedded and not job.schedule.notify:
             with _noting_failure(job, now):
                 ahead = watch(partial(_prepare, config, now, announce), config.schedule.time_limit)
         from heldout.flows.recorded import run_evaluation

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+from uuid import UUID
 
 from httpx import HTTPError
 from prefect import Task
@@ -23,7 +24,7 @@ class RecordedSteps(Attempts):
         super().__init__(announce)
         self._context = copy_context()
         self._expected = expected
-        self._bar = create_progress_artifact(0, description="Progress")
+        self._bar = cast(UUID, create_progress_artifact(0, description="Progress"))
 
     def attempt(self, name: str, step: Callable[[], T]) -> T:
         # Rows and models stay out of Prefect's hands, which would hash and walk them.

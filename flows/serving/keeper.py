@@ -74,7 +74,7 @@ class Keeper:
         return served.model_copy(update={"due": due})
 
     def _job(self, served: Served) -> Job:
-        return Job(served.name, served.config, self.out, served.schedule.notify, self.reports_url)
+        return Job(served.name, served.config, self.out, served.schedule, self.reports_url)
 
 
 def _is_switched_on(client: SyncPrefectClient, served: Served) -> bool:

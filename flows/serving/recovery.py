@@ -25,8 +25,8 @@ def settle_orphans(client: SyncPrefectClient, served: Served, job: Job) -> None:
     for run in _runs(client, served.deployment, *UNDER_WAY):
         if run.state_type == StateType.PENDING:
             # It never began, so the trigger still stands.
-            again = Scheduled(scheduled_time=run.expected_start_time)
-            client.set_flow_run_state(run.id, again, force=True)
+            due = run.expected_start_time
+            client.set_flow_run_state(run.id, Scheduled(scheduled_time=due), force=True)
         else:
             _bury(client, run, job)
 
@@ -68,8 +68,9 @@ def skip_missed(client: SyncPrefectClient, served: Served, job: Job) -> datetime
 def _bury(client: SyncPrefectClient, run: FlowRun, job: Job | None) -> None:
     cancelled = run.state_type == StateType.CANCELLING
     message = "Its process was killed before the run had finished."
-    state = Cancelled(message=message) if cancelled else Crashed(message=message)
-    client.set_flow_run_state(run.id, state, force=True)
+    client.set_flow_run_state(
+        run.id, Cancelled(message=message) if cancelled else Crashed(message=message), force=True
+    )
     if job:
         report_failure(job, "cancelled" if cancelled else "crashed", message, run)
 

@@ -25,8 +25,8 @@ def add_history(result: Result, out: Path) -> Result:
     shifts = list(shifts_between(previous, result)) if previous else []
     recent = comparable[-RECENT_RUNS:]
     history = History(
-        previous=last and last.id,
-        previous_started=last and last.started,
+        previous=last.id if last else None,
+        previous_started=last.started if last else None,
         moves=[shift.move() for shift in shifts],
         differed=what_differed(previous, result) if previous else [],
         alerts=_alerts(shifts, result),

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from heldout.tasks.report.numbers import moment
 from heldout.tasks.store.failures import Failure, read_failures
 from heldout.tasks.store.files import locked, replace_text
 from heldout.tasks.store.roster import Served, read_roster
@@ -32,14 +33,16 @@ class Evaluation:
 
 def write_index(out: Path) -> None:
     templates = Environment(
-        loader=PackageLoader("heldout.tasks.store"),
+        loader=ChoiceLoader(
+            [PackageLoader(f"heldout.tasks.{part}") for part in ("store", "report")]
+        ),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     templates.filters["segment"] = lambda name: quote(name, safe="")
-    templates.filters["moment"] = lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    templates.filters["moment"] = moment
     # Of two runs that end together, the one that read less must not write last.
     with locked(out):
         roster, failures = read_roster(out), read_failures(out)

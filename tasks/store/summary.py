@@ -53,9 +53,9 @@ class Summary(Record):
             note=result.run.note,
             metric=result.gate.metric,
             baseline=result.baseline,
-            decision=verdict and verdict.decision,
-            model=verdict and verdict.model,
-            leader=verdict and verdict.leader,
+            decision=verdict.decision if verdict else None,
+            model=verdict.model if verdict else None,
+            leader=verdict.leader if verdict else None,
             sentence=verdict.summary if verdict else f"{result.baseline} was evaluated alone.",
             standings=[
                 Standing(
