@@ -27,7 +27,7 @@ def check(run: Run) -> list[Outcome]:
         )
         return [Outcome("not_applicable", why)]
     rows = draw_rows(len(splits.sample), MOST_ROWS)
-    grouping = _periods(splits.test.take([data.time], rows).to_series())
+    grouping = _periods(splits.test.take([data.time], rows).to_series().alias(""))
     if grouping is None:
         return [Outcome("not_applicable", "The test rows span too few periods to tell.")]
     period, groups = grouping

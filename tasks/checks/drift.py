@@ -37,8 +37,8 @@ def check(inputs: Inputs) -> list[Outcome]:
     shifts = [of_target(data.target, train.truth[train.at_random], test.truth[test.at_random])]
     for name in inputs.splits.features:
         if name != data.time:
-            column = train.features.get_column(name)
-            before, after = on_one_axis(column, test.features.get_column(name))
+            column = train.features[name]
+            before, after = on_one_axis(column, test.features[name])
             measure = _of_categories if column.dtype == pl.String else _of_numbers
             shifts.append(measure(name, before[train.at_random], after[test.at_random]))
     shifts.sort(key=lambda shift: -shift.effect)

@@ -22,7 +22,7 @@ def check(inputs: Inputs) -> list[Outcome]:
         name: share
         for name in splits.features
         if splits.test.schema[name] == pl.String
-        and (share := _numbers((inputs.train or inputs.test).features.get_column(name)))
+        and (share := _numbers((inputs.train or inputs.test).features[name]))
     }
     if not shares:
         return [Outcome("passed", "No text feature holds numbers.")]

@@ -117,7 +117,7 @@ def _rows_sharing(train: Table, test: Table, column: str) -> int:
 
     def hashes(table: Table) -> Iterator[pl.Series]:
         for batch in table.batches([column]):
-            values = batch.to_series().drop_nulls()
+            values = batch.to_series().alias("").drop_nulls()
             yield (values if alike else values.cast(pl.String)).hash()
 
     known = pl.DataFrame({"hash": pl.concat([part.unique() for part in hashes(train)])})
@@ -127,7 +127,7 @@ def _rows_sharing(train: Table, test: Table, column: str) -> int:
 
 def _comes_later(train: Table, test: Table, time: str) -> bool:
     def span(table: Table) -> pl.Series:
-        stamps = (batch.to_series().dt.epoch("us") for batch in table.batches([time]))
+        stamps = (batch.to_series().alias("").dt.epoch("us") for batch in table.batches([time]))
         ends = [end for part in stamps for end in (part.min(), part.max())]
         return pl.Series(ends, dtype=pl.Int64).drop_nulls().sort()
 

@@ -7,6 +7,7 @@ from math import prod, sqrt
 import polars as pl
 
 from heldout.metrics.sample import Array
+from heldout.tasks.checks.subjects import nameless
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.data.table import Table
 
@@ -32,7 +33,7 @@ def find_repeats(splits: Splits) -> Repeats | None:
     assert train is not None
     assert splits.train_sample is not None
     glance = next(train.batches(features)).head(GLANCE_ROWS)
-    variety = {column.name: column.n_unique() for column in glance}
+    variety = {name: column.n_unique() for name, column in nameless(glance).items()}
     # Most tables are cleared by their most varied columns, without hashing the rest.
     first = sorted(features, key=variety.__getitem__)[-FIRST_COLUMNS:]
     known = pl.concat(_hashes(train, first)).implode()

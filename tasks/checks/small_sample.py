@@ -17,6 +17,7 @@ GROUPS = 10
 EFFECTIVE_GROUPS = 5
 OF_ONE_CLASS = {"recall": 1, "fnr": 1, "tnr": 0, "fpr": 0}
 """Metrics that look only at the rows of the positive class (1), or only at the others (0)."""
+EVEN_OVER_CLASSES = frozenset({"balanced_accuracy", "roc_auc_ovo"})
 ADVICE = "Hold out more rows of what is short, or gate on a metric that does not rest on it."
 
 
@@ -80,7 +81,8 @@ class _Sizes:
             return self.group_lack
         if sample.task == "regression":
             return self._of_all_rows()
-        if sample.task == "multiclass" and label is None and metric.average == "macro":
+        evenly = metric.average == "macro" or metric.name in EVEN_OVER_CLASSES
+        if sample.task == "multiclass" and label is None and evenly:
             return self.of_each_class() or self._of_split(self._by_size[0], None)
         if sample.task == "multiclass" and label is None:
             # Rows count alike here whatever their class, so a tail of rare ones does no harm.

@@ -28,7 +28,7 @@ MISSING = 4e300
 class Preview:
     """The features and target of a seeded sample of a split's rows."""
 
-    features: pl.DataFrame
+    features: dict[str, pl.Series]
     truth: Array
     at_random: Array
     """False for the rows that were added so that rare classes show."""
@@ -51,7 +51,7 @@ class Inputs:
     def _preview(self, table: Table, sample: Sample) -> Preview:
         drawn = draw_rows(len(sample), PREVIEW_ROWS)
         rows = with_rare_classes(drawn, sample)
-        features = table.take(self.splits.features, rows)
+        features = nameless(table.take(self.splits.features, rows))
         return Preview(features, sample.truth[rows], np.isin(rows, drawn))
 
 
@@ -83,6 +83,11 @@ class Run:
             for metric, level in chance.items()
             if (found := self.defined(model, metric))
         }
+
+
+def nameless(frame: pl.DataFrame) -> dict[str, pl.Series]:
+    """The columns by name, without it: polars would read some names as patterns."""
+    return {column.name: column.alias("") for column in frame}
 
 
 def class_totals(sample: Sample) -> Floats:

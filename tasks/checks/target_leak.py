@@ -25,6 +25,7 @@ from heldout.tasks.data.table import Table
 from heldout.tasks.result import Status
 
 LEAST_PAIRS = 20
+MOSTLY_SEEN = 0.75
 MOST_SUSPECTS = 10
 TRAIN_ROWS = 500_000
 TEST_ROWS = 20_000
@@ -106,13 +107,17 @@ def _found(status: Status, what: str, agreements: dict[str, float]) -> Outcome:
 
 def _screen(train: Preview, regression: bool) -> list[Suspect]:
     """Each feature's best agreement between neighbours in a sample of the training rows."""
-    hashes = train.features.hash_rows().to_numpy()
+    hashes = pl.DataFrame(list(train.features.values())).hash_rows().to_numpy()
     # Shuffled, so that ties keep no trace of a table that is sorted by its target.
     order = np.lexsort((train.truth, hashes))[generator().permutation(len(hashes))]
     truth = _ranks(train.truth[order]) if regression else train.truth[order]
-    identity = hashes[order] if train.features.width > 1 else np.arange(len(order))
+    identity = hashes[order] if len(train.features) > 1 else np.arange(len(order))
 
-    def look(column: pl.Series, view: View | None) -> Suspect:
+    # Pairs from the largest class agree too easily to count as evidence.
+    telling = np.ones(len(truth), bool) if regression else truth != np.bincount(truth).argmax()
+
+    def look(name: str, view: View | None) -> Suspect:
+        column = train.features[name]
         axis = on_one_axis(view(column) if view else column)[0][order]
         rows = axis.argsort()
         first, second = rows[:-1], rows[1:]
@@ -120,20 +125,22 @@ def _screen(train: Preview, regression: bool) -> list[Suspect]:
         # A row and its copy agree whatever the column, as in an oversampled table.
         apart = identity[first] != identity[second]
         # Equal values alone show a column with so many that the sample has few of each.
-        choices = [pairs for pairs in (apart, apart & tied) if pairs.sum() >= LEAST_PAIRS]
+        choices = [apart if apart.sum() >= LEAST_PAIRS else np.ones_like(apart)]
+        if telling[first[apart & tied]].sum() >= LEAST_PAIRS:
+            choices.append(apart & tied)
         agreement = max(
-            _agreement(truth[first[pairs]], truth[second[pairs]], regression)
-            for pairs in choices or [np.ones_like(tied)]
+            _agreement(truth[first[pairs]], truth[second[pairs]], regression) for pairs in choices
         )
-        counter = not (regression or tied.any() or column.dtype.is_temporal())
-        return Suspect(agreement, column.name, view, counter)
+        numbering = column.dtype.is_integer() or column.dtype == pl.String
+        return Suspect(agreement, name, view, numbering and not (regression or tied.any()))
 
-    def best(column: pl.Series) -> Suspect:
+    def best(name: str) -> Suspect:
+        column = train.features[name]
         varied = column.dtype == pl.String and column.n_unique() > len(column) / 10
         views = (None, *TEXT_VIEWS) if varied else (None,)
-        return max((look(column, view) for view in views), key=lambda suspect: suspect.agreement)
+        return max((look(name, view) for view in views), key=lambda suspect: suspect.agreement)
 
-    return [best(column) for column in train.features]
+    return [best(name) for name in train.features]
 
 
 def _across_splits(inputs: Inputs, suspect: Suspect) -> float:
@@ -144,7 +151,7 @@ def _across_splits(inputs: Inputs, suspect: Suspect) -> float:
 
     def read(table: Table, sample: Sample, most: int) -> tuple[pl.Series, Array]:
         rows = with_rare_classes(draw_rows(len(sample), most), sample)
-        column = table.take([suspect.column], rows).to_series()
+        column = table.take([suspect.column], rows).to_series().alias("")
         return suspect.view(column) if suspect.view else column, sample.truth[rows]
 
     train_column, answers = read(splits.train, splits.train_sample, TRAIN_ROWS)
@@ -159,7 +166,11 @@ def _across_splits(inputs: Inputs, suspect: Suspect) -> float:
     guesses, regression = answers[twins], splits.sample.task == "regression"
     if regression:
         guesses, truth = np.split(_ranks(np.concatenate([guesses, truth])), 2)
-    return _agreement(guesses, truth, regression)
+    agreement, seen = _agreement(guesses, truth, regression), nearest == asked
+    if seen.mean() < MOSTLY_SEEN:
+        return agreement
+    # An id gives the target away even if a few test rows have new ones.
+    return max(agreement, _agreement(guesses[seen], truth[seen], regression))
 
 
 def _in_order(axis: Array, truth: Array) -> tuple[Array, Array]:

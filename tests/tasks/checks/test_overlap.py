@@ -1,0 +1,90 @@
+from datetime import date
+
+import joblib
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from support.checking import LINEAR, binary_rows, checked, stored
+
+TRAIN = binary_rows(1000, seed=1)
+
+
+def test_shared_ids_block_and_are_not_shown(tmp_path):
+    test = binary_rows(1000).with_columns(id=pl.format("secret{}", pl.int_range(997, 1997)))
+    train = TRAIN.with_columns(id=pl.format("secret{}", pl.int_range(1000)))
+    found = checked(tmp_path, test, train, id="id")
+    assert found("overlap").evidence["rows_with_shared_id"] == 3
+    assert "secret" not in found("overlap").model_dump_json()
+    assert found.verdict.decision == "inconclusive"
+
+
+def test_ids_match_by_value_and_missing_ones_match_nothing(tmp_path):
+    def shared(ids, dtype):
+        test = binary_rows(2).with_columns(id=pl.Series(ids, dtype=dtype))
+        train = binary_rows(2, 1).with_columns(id=pl.Series([None, 7]), y=pl.Series([0, 1]))
+        return checked(tmp_path, test, train, id="id")("overlap").evidence["rows_with_shared_id"]
+
+    assert shared([None, 8], pl.Int32) == 0
+    assert shared([None, 7], pl.Int32) == shared(["8", "7"], pl.String) == 1
+
+
+@pytest.mark.parametrize(
+    ("offset", "day", "time", "status"),
+    [
+        (50, 1, {}, "passed"),
+        (0, 20, {}, "blocking"),
+        (0, 20, {"time": "day"}, "warning"),
+        (0, 5, {"time": "day"}, "blocking"),
+    ],
+)
+def test_shared_groups_block_unless_the_test_rows_come_later(tmp_path, offset, day, time, status):
+    row = pl.int_range(1000)
+    train = TRAIN.with_columns(g=row % 50, day=pl.date(2024, 1, row % 10 + 1))
+    test = binary_rows(1000).with_columns(g=row % 50 + offset, day=date(2024, 1, day))
+    assert checked(tmp_path, test, train, group="g", **time)("overlap").status == status
+
+
+def test_repeats_that_change_the_verdict_block(tmp_path):
+    memorised = TRAIN.head(400).with_columns(new=0.01 + 0.98 * pl.col("y"))
+    test = pl.concat([binary_rows(600).with_columns(new="old"), memorised])
+    check = checked(tmp_path, test, TRAIN)("overlap")
+    assert (check.status, check.evidence["repeated_rows"]) == ("blocking", 400)
+    assert "from promote new to keep" in check.message
+
+
+def test_repeats_that_do_not_change_it_warn(tmp_path):
+    found = checked(tmp_path, pl.concat([binary_rows(1000), TRAIN.head(50)]), TRAIN)
+    assert (found("overlap").status, found.verdict.decision) == ("warning", "promote")
+
+
+def test_a_table_that_was_duplicated_and_then_split(tmp_path):
+    rows = pl.concat([TRAIN] * 3).sample(fraction=1, shuffle=True, seed=0)
+    assert checked(tmp_path, rows.head(900), rows.tail(2100))("overlap").status != "passed"
+
+
+def test_testing_on_training_rows_blocks(tmp_path):
+    assert checked(tmp_path, TRAIN.head(500), TRAIN)("overlap").status == "blocking"
+
+
+@pytest.mark.parametrize("steps", [1, 4, 20])
+def test_repeats_among_few_distinct_rows_are_natural(tmp_path, steps):
+    coarse = (pl.col("x", "z") * steps).round()
+    test, train = (
+        binary_rows(2000, seed).with_columns(coarse).with_columns(x2=-pl.col("x"), z2=-pl.col("z"))
+        for seed in (0, 1)
+    )
+    check = checked(tmp_path, test, train)("overlap")
+    assert check.status == "passed"
+    assert check.evidence["repeated_rows"] > 100
+
+
+def test_a_fitted_model_on_a_random_split(tmp_path):
+    model = LogisticRegression().fit(TRAIN.select("x", "z").to_numpy(), np.array(TRAIN["y"]))
+    joblib.dump(model, tmp_path / "model.joblib")
+    TRAIN.write_parquet(tmp_path / "all.parquet")
+    models = LINEAR + '[models.fitted]\nfile = "model.joblib"\n' + stored(names=["old"])
+    found = checked(tmp_path, None, None, models, path="all.parquet", features=["x", "z"])
+    statuses = [found("overlap", model).status for model in (None, "fitted", "old")]
+    assert statuses == ["passed", "blocking", "warning"]
