@@ -1,6 +1,6 @@
 """`unstable-interval`: a few rows carry a metric's variance, so its interval is a guess."""
 
-from math import sqrt
+from math import isnan, sqrt
 
 from pydantic import JsonValue
 
@@ -18,19 +18,21 @@ ADVICE = (
 )
 
 
-def carriers_needed(metric: str, rows: int) -> float:
+def carriers_needed(metric: str, rows: int, *, paired: bool) -> float:
     """Normal errors give their squares about rows / 15 carriers; heavy tails give a handful.
 
     A loss that is not squared keeps a finite variance under much heavier tails.
     """
     if metric in SQUARED:
-        return min(rows / 25, 0.6 * sqrt(rows), 25)
+        needed = min(rows / 25, 0.6 * sqrt(rows), 25)
+        # A model's own error is skewed, and misleads most when the sample lacks its worst rows.
+        return needed if paired else max(needed, min(rows / 30, 40))
     return min(rows / 25, 3) if metric in UNBOUNDED else 0
 
 
 def is_unstable(found: Finding, metric: str, rows: int) -> bool:
     """Whether too few of the `rows` carry the variance of an estimate or a difference."""
-    return found.carriers < carriers_needed(metric, rows)
+    return found.carriers < carriers_needed(metric, rows, paired=not isnan(found.p_value))
 
 
 def check(run: Run) -> list[Outcome]:
