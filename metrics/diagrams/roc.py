@@ -8,7 +8,7 @@ import numpy as np
 from heldout.metrics.diagrams.effective import Tally
 from heldout.metrics.diagrams.ladder import Ladder
 from heldout.metrics.diagrams.series import Series, series
-from heldout.metrics.diagrams.thinning import corners
+from heldout.metrics.diagrams.thinning import TOLERANCE, corners
 from heldout.metrics.intervals import wilson
 from heldout.metrics.sample import Array, Floats
 
@@ -27,12 +27,27 @@ def roc_curve(ladder: Ladder, rungs: Array) -> tuple[Line, Array]:
     """The curve, true to the tolerance on a linear and on a logarithmic FPR axis; its rungs."""
     fpr, tpr = ladder.rates(rungs)
     kept = _corners(fpr, tpr)
-    return Line(series(fpr[kept], 4), series(tpr[kept], 4)), rungs[kept]
+    return _line(fpr[kept], tpr[kept], ladder), rungs[kept]
 
 
 def _corners(fpr: Floats, tpr: Floats, slack: float = 0.0) -> Array:
     # An axis of four decades is as wide as the linear one.
-    return corners(fpr, tpr, np.log10(np.maximum(fpr, LOWEST_FPR)) / 4, slack=slack)
+    return corners(fpr, tpr, _logarithm(fpr) / 4, slack=slack)
+
+
+def _logarithm(fpr: Floats) -> Floats:
+    return np.log10(np.maximum(fpr, LOWEST_FPR))
+
+
+def _line(fpr: Floats, tpr: Floats, ladder: Ladder) -> Line:
+    """With more points along long slopes, such as ties give, which a log axis has to bend."""
+    extra = np.geomspace(1 / len(ladder.scores), 1, 50, endpoint=False)
+    straight = np.interp(extra, fpr, tpr)
+    bent = np.interp(_logarithm(extra), _logarithm(fpr), tpr)
+    needed = np.abs(straight - bent) > 2 * TOLERANCE
+    places = np.searchsorted(fpr, extra[needed], side="right")
+    fpr, tpr = np.insert(fpr, places, extra[needed]), np.insert(tpr, places, straight[needed])
+    return Line(series(fpr, 4), series(tpr, 4))
 
 
 def roc_band(ladder: Ladder, rungs: Array, confidence: float) -> Line:
@@ -51,10 +66,16 @@ def roc_band(ladder: Ladder, rungs: Array, confidence: float) -> Line:
     bottom, top = wilson(tpr, positives, confidence)
     # The true rates only rise, so a bound at one threshold also holds on one side of it.
     left, bottom = np.maximum.accumulate([left, bottom], axis=1)
-    right, top = np.minimum.accumulate([right[::-1], top[::-1]], axis=1)
-    x, y = np.r_[0, left, 1, right], np.r_[0, top[::-1], 1, bottom[::-1]]
-    kept = _corners(x, y, slack=float(np.max(top[::-1] - bottom)) / 30)
-    return Line(series(x[kept], 4), series(y[kept], 4))
+    right, top = np.minimum.accumulate([right[::-1], top[::-1]], axis=1)[:, ::-1]
+    slack = float(np.max(top - bottom)) / 30
+
+    def side(x: Floats, y: Floats) -> Line:
+        x, y = np.r_[0, x, 1], np.r_[0, y, 1]
+        kept = _corners(x, y, slack)
+        return _line(x[kept], y[kept], ladder)
+
+    upper, lower = side(left, top), side(right, bottom)
+    return Line(upper.x + lower.x[::-1], upper.y + lower.y[::-1])
 
 
 def convex_hull(lines: Iterable[Line]) -> Line:

@@ -96,6 +96,13 @@ def test_a_curve_of_many_rows_is_small_and_true_at_very_low_false_positive_rates
     assert np.interp(rates, roc.x, roc.y) == pytest.approx(np.interp(rates, fpr, tpr), abs=0.005)
 
 
+def test_a_constant_score_stays_at_chance_on_a_log_axis():
+    roc = traced(np.arange(10_000) % 2, np.zeros(10_000)).roc
+    rates = np.geomspace(1e-4, 1, 500)
+    drawn = np.interp(np.log(rates), np.log(np.maximum(roc.x, 1e-5)), roc.y)
+    assert drawn == pytest.approx(rates, abs=0.005)
+
+
 def test_row_order_and_the_scale_of_weights_change_nothing():
     random = np.random.default_rng(1)
     truth, groups = random.random(3000) < 0.3, random.integers(0, 80, 3000)
