@@ -67,6 +67,9 @@ def _column_types(
 def readable_type(stored: pa.DataType) -> pa.DataType:
     """The nearest Arrow type that polars can take."""
     plain = getattr(stored, "storage_type", stored)
+    if pa.types.is_timestamp(plain) and (plain.tz or "").startswith(("+", "-")):
+        # polars knows zones by name, and none is named +05:30. The instants stay the same.
+        return pa.timestamp(plain.unit, "UTC")
     return pa.float64() if pa.types.is_decimal256(plain) else plain
 
 

@@ -15,9 +15,6 @@ def require_columns(config: Config, tables: Sequence[Table]) -> None:
     data, test = config.data, tables[-1]
     for table in tables:
         table.require(data.target, "data.target")
-        for key in ("id", "group"):
-            if column := getattr(data, key):
-                table.require(column, f"data.{key}")
         if data.weight and not (dtype := table.require(data.weight, "data.weight")).is_numeric():
             raise _wrong_kind("data.weight", data.weight, dtype, table, "numbers")
         if data.time and (dtype := table.require(data.time, "data.time")) not in (
@@ -25,6 +22,12 @@ def require_columns(config: Config, tables: Sequence[Table]) -> None:
             pl.Datetime,
         ):
             raise _wrong_kind("data.time", data.time, dtype, table, "dates or timestamps")
+    for key in ("id", "group", "time"):
+        if column := getattr(data, key):
+            types = [table.require(column, f"data.{key}") for table in tables]
+            if types[0] != types[-1]:
+                needed = f"{kind_of(types[0])}, as it does in {tables[0].location}"
+                raise _wrong_kind(f"data.{key}", column, types[-1], test, needed)
     for column in data.slice_columns:
         test.require(column, "data.slices")
     for name, model in config.models.items():
@@ -70,7 +73,7 @@ def choose_features(
                     f"data.features: {column!r} is {roles[column]}, which is never a feature. "
                     "Take it off the list."
                 )
-            _require_alike(column, tables, "data.features", "")
+            _require_alike(column, tables, "")
         return features, {}
 
     unwanted = {*roles, *data.ignore, data.time}
@@ -84,7 +87,7 @@ def choose_features(
     for column in tables[0].schema:
         if column not in unwanted and column not in left_out:
             try:
-                _require_alike(column, tables, "A feature is missing", ", or add it to data.ignore")
+                _require_alike(column, tables, ", or add it to data.ignore")
             except InputError:
                 if needed:
                     raise
@@ -93,9 +96,9 @@ def choose_features(
     return features, {name: why for name, why in left_out.items() if name not in unwanted}
 
 
-def _require_alike(column: str, tables: Sequence[Table], role: str, way_out: str) -> None:
+def _require_alike(column: str, tables: Sequence[Table], way_out: str) -> None:
     train, test = tables[0], tables[-1]
-    in_train = train.require(column, role)
+    in_train = train.require(column, "data.features")
     if column not in test.schema:
         spare = [name for name in test.schema if name not in train.schema]
         near = f" The test table alone has: {', '.join(spare[:10])}." if spare else ""

@@ -158,6 +158,7 @@ def test_a_pandas_index_is_no_feature(tmp_path, name):
         ('slices = [["age", "agee"]]', {"age": [1, 2]}, r"data\.slices: .*Did you mean 'age'"),
         ('ignore = ["agee"]', {"age": [1, 2]}, r"data\.ignore: .*Did you mean 'age'"),
         ('group = "Age"', {"age": [1, 2]}, r"data\.group: .*Did you mean 'age'"),
+        ('id = "age"', {"age": ["1", "2"]}, r"data\.id: 'age' holds text .* must hold numbers"),
         ('time = "age"', {"age": [1, 2]}, "must hold dates or timestamps"),
         ('features = ["y"]', {"age": [1, 2]}, "'y' is the target, which is never a feature"),
     ],

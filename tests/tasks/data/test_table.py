@@ -36,6 +36,7 @@ def test_columns_are_cleaned(tmp_path):
         "binary": pa.array(["é".encode(), b"\xff\x00"]),
         "category": pa.array(["red", None]).dictionary_encode(),
         "nothing": pa.nulls(2),
+        "offset": pa.array([0, None], pa.timestamp("ms", "+05:30")),
         "no category": pa.array([None, None], pa.string()).dictionary_encode(),
         "uuid": pa.array([b"\xff" * 16, None], pa.uuid()),
     }
@@ -48,6 +49,7 @@ def test_columns_are_cleaned(tmp_path):
         "binary": ["é", "ff00"],
         "category": ["red", None],
         "nothing": [None, None],
+        "offset": [datetime(1970, 1, 1, tzinfo=UTC), None],
         "no category": [None, None],
         "uuid": ["f" * 32, None],
     }
