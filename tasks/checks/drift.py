@@ -70,10 +70,10 @@ def _evidence(shifts: list[Shift]) -> dict[str, JsonValue]:
 def _of_numbers(column: str, before: Array, after: Array) -> Shift:
     """The Kolmogorov–Smirnov distance. Missing values lie last, so their share counts too."""
     before, after = np.sort(before), np.sort(after)
-    points = np.concatenate([before, after])
-    gaps = before.searchsorted(points, "right") / len(before)
-    gaps -= after.searchsorted(points, "right") / len(after)
-    return Shift(column, float(np.abs(gaps).max()), 2)
+    steps = np.arange(len(before) + 1) / len(before)
+    ahead = steps[1:] - after.searchsorted(before, "right") / len(after)
+    behind = after.searchsorted(before, "left") / len(after) - steps[:-1]
+    return Shift(column, float(max(ahead.max(), behind.max())), 2)
 
 
 def _of_categories(column: str, before: Array, after: Array) -> Shift:

@@ -54,3 +54,11 @@ def test_rows_added_to_show_a_rare_class_are_not_counted(tmp_path):
         before_training(tmp_path, test.head(4000), train)("drift").evidence["effect_size"].values()
     )
     assert effect < 0.035
+
+
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_the_distance_is_exact_under_ties(tmp_path, shift):
+    train = rows(500, 1).with_columns(pl.col("far").round())
+    test = rows(300, 0).with_columns(pl.col("far").round() + shift)
+    effect = before_training(tmp_path, test, train)("drift").evidence["effect_size"]["far"]
+    assert effect == pytest.approx(ks_2samp(train["far"], test["far"]).statistic)
