@@ -21,7 +21,7 @@ def check(run: Run) -> list[Outcome]:
     if train is None:
         return [Outcome("not_applicable", "There are no training rows to compare with.")]
     found = []
-    if data.id and data.id in train.schema:
+    if data.id:
         found.append(_of_ids(run, train, data.id))
     if data.group:
         found.append(_of_groups(run, train, data.group))
@@ -113,12 +113,10 @@ def _of_fitted_models(run: Run) -> Iterator[Outcome]:
 
 def _rows_sharing(train: Table, test: Table, column: str) -> int:
     """The test rows whose value is in a training row. A missing value matches nothing."""
-    alike = train.schema[column] == test.schema[column]
 
     def hashes(table: Table) -> Iterator[pl.Series]:
         for batch in table.batches([column]):
-            values = batch.to_series().alias("").drop_nulls()
-            yield (values if alike else values.cast(pl.String)).hash()
+            yield batch.to_series().alias("").drop_nulls().hash()
 
     known = pl.DataFrame({"hash": pl.concat([part.unique() for part in hashes(train)])})
     asked = pl.DataFrame({"hash": pl.concat(hashes(test))})

@@ -27,7 +27,7 @@ def test_ids_match_by_value_and_missing_ones_match_nothing(tmp_path):
         return checked(tmp_path, test, train, id="id")("overlap").evidence["rows_with_shared_id"]
 
     assert shared([None, 8], pl.Int32) == 0
-    assert shared([None, 7], pl.Int32) == shared(["8", "7"], pl.String) == 1
+    assert shared([None, 7], pl.Int32) == shared([8.0, 7.0], pl.Float64) == 1
 
 
 @pytest.mark.parametrize(
