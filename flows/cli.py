@@ -145,7 +145,7 @@ def predict(
 def main() -> NoReturn:
     use_safe_defaults()
     signal.signal(signal.SIGTERM, _interrupt)
-    # Importing libraries makes many objects and no garbage; looking for it costs a tenth of a run.
+    # Importing libraries makes many objects and no garbage; looking for it only costs time.
     gc.set_threshold(100_000)
     try:
         status = app(exit_on_error=False)

@@ -223,4 +223,4 @@ def _is_no_echo(record: logging.LogRecord) -> bool:
 def _leave() -> None:
     flush_records()
     sys.stdout.flush()
-    os._exit(0)
+    os._exit(1)

@@ -1,9 +1,10 @@
 """The rounds that `heldout serve` makes: configs, deployments, missed nights and the index."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from uuid import UUID
 
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
@@ -12,8 +13,7 @@ from prefect.exceptions import ObjectNotFound
 from heldout.flows.errors import best_effort, explain
 from heldout.flows.job import Job
 from heldout.flows.serving.deployments import deploy, retire, survey
-from heldout.flows.serving.recovery import settle_killed_commands, settle_orphans, skip_missed
-from heldout.tasks.store.folder import sweep_drafts
+from heldout.flows.serving.recovery import settle_orphans, skip_missed
 from heldout.tasks.store.index import write_index
 from heldout.tasks.store.roster import Roster, Served, read_roster, write_roster
 
@@ -24,17 +24,8 @@ class Keeper:
         self.roster = read_roster(out)
         self._is_first_round = True
 
-    def recover(self) -> None:
-        """Make a round, and settle what a kill left. No served run may be under way."""
-        self.make_round()
-        with get_client(sync_client=True) as client:
-            for served in self.roster.served:
-                settle_orphans(client, served, self._job(served))
-        # Runs that were put back may be overdue ones.
-        self.make_round()
-        sweep_drafts(self.out)
-
-    def make_round(self) -> None:
+    def make_round(self, is_attended: Callable[[UUID], bool] = lambda run: False) -> None:
+        """`is_attended` tells which flow runs the runner is carrying out."""
         before = self.roster
         # A file that vanishes may be a lost mount, so its nights fail aloud until a restart.
         found = survey(self.sources, [] if self._is_first_round else before.served)
@@ -51,7 +42,8 @@ class Keeper:
                     served.setdefault(old.name, old)
                 elif old.name not in served:
                     retire(client, old.deployment)
-            settle_killed_commands(client, {name: self._job(it) for name, it in served.items()})
+            jobs = {each.deployment: self._job(each) for each in served.values()}
+            settle_orphans(client, jobs, is_attended)
             self.roster = Roster(
                 reports_url=self.reports_url,
                 served=[self._with_due(client, each) for each in served.values()],

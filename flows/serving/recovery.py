@@ -1,6 +1,7 @@
 """Putting Prefect's records right after a kill or an outage."""
 
 import socket
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice, takewhile
 from uuid import UUID
@@ -20,35 +21,35 @@ UNDER_WAY = (StateType.PENDING, StateType.RUNNING, StateType.CANCELLING)
 MOST_MISSED = 60
 
 
-def settle_orphans(client: SyncPrefectClient, served: Served, job: Job) -> None:
-    """End the runs that an earlier runner left. None of this deployment's may be running now."""
-    for run in _runs(client, served.deployment, *UNDER_WAY):
-        if run.state_type == StateType.PENDING:
-            # It never began, so the trigger still stands.
-            due = run.expected_start_time
-            client.set_flow_run_state(run.id, Scheduled(scheduled_time=due), force=True)
+def settle_orphans(
+    client: SyncPrefectClient, jobs: Mapping[UUID, Job], is_attended: Callable[[UUID], bool]
+) -> None:
+    """End the runs that are under way on record only.
+
+    Those are runs of the served deployments that the runner is not attending, and runs of
+    `heldout run` on this machine whose process is gone.
+    """
+    for run in _runs(client, UNDER_WAY):
+        if run.deployment_id:
+            job = jobs.get(run.deployment_id)
+            is_orphan = job is not None and not is_attended(run.id)
         else:
-            _bury(client, run, job)
-
-
-def settle_killed_commands(client: SyncPrefectClient, jobs: dict[str, Job]) -> None:
-    """End the flow runs of `heldout run` commands on this machine whose process is gone."""
-    for run in _runs(client, None, *UNDER_WAY):
-        host, _, rest = str(run.labels.get(PROCESS_LABEL, "")).partition(" ")
-        pid, _, name = rest.partition(" ")
-        if host != socket.gethostname() or _lives(int(pid), since=run.created):
-            continue
+            host, _, rest = str(run.labels.get(PROCESS_LABEL, "")).partition(" ")
+            pid, _, name = rest.partition(" ")
+            job = next((job for job in jobs.values() if job.name == name), None)
+            is_orphan = host == socket.gethostname() and not _lives(int(pid), since=run.created)
         # It may have ended well in the moment since it was listed.
-        if client.read_flow_run(run.id).state_type in UNDER_WAY:
-            _bury(client, run, jobs.get(name))
+        if is_orphan and client.read_flow_run(run.id).state_id == run.state_id:
+            _settle(client, run, job)
 
 
 def skip_missed(client: SyncPrefectClient, served: Served, job: Job) -> datetime | None:
     """Leave one catch-up for the scheduled runs that are overdue, and return when a run is due."""
     now = datetime.now(UTC)
+    scheduled = _runs(client, [StateType.SCHEDULED], deployment_id={"any_": [served.deployment]})
     planned = {
         run.id: run.expected_start_time or now
-        for run in _runs(client, served.deployment, StateType.SCHEDULED)
+        for run in scheduled
         if run.auto_scheduled or "auto-scheduled" in run.tags
     }
     overdue = [run for run, time in planned.items() if time <= now]
@@ -65,7 +66,12 @@ def skip_missed(client: SyncPrefectClient, served: Served, job: Job) -> datetime
     return min(planned.values(), default=None)
 
 
-def _bury(client: SyncPrefectClient, run: FlowRun, job: Job | None) -> None:
+def _settle(client: SyncPrefectClient, run: FlowRun, job: Job | None) -> None:
+    if run.state_type == StateType.PENDING:
+        # It never began, so the trigger still stands.
+        due = run.expected_start_time
+        client.set_flow_run_state(run.id, Scheduled(scheduled_time=due), force=True)
+        return
     cancelled = run.state_type == StateType.CANCELLING
     message = "Its process was killed before the run had finished."
     client.set_flow_run_state(
@@ -85,10 +91,9 @@ def _lives(pid: int, since: datetime | None) -> bool:
         return False
 
 
-def _runs(client: SyncPrefectClient, deployment: UUID | None, *states: StateType) -> list[FlowRun]:
-    """Earliest first. With no deployment, the runs that belong to none."""
-    owner = {"any_": [deployment]} if deployment else {"is_null_": True}
-    wanted = {"deployment_id": owner, "state": {"type": {"any_": states}}}
+def _runs(client: SyncPrefectClient, states: Sequence[StateType], **only: object) -> list[FlowRun]:
+    """Earliest first."""
+    wanted = {"state": {"type": {"any_": states}}, **only}
     return client.read_flow_runs(
         flow_filter=FlowFilter.model_validate({"name": {"any_": [FLOW_NAME]}}),
         flow_run_filter=FlowRunFilter.model_validate(wanted),

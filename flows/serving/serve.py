@@ -2,33 +2,30 @@
 
 import asyncio
 import os
-import signal
 import socket
-import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from datetime import UTC, datetime
 from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from prefect.runner import Runner
 from prefect.settings import get_current_settings
 
 from heldout.configs.errors import InputError
 from heldout.flows.connection import Beacon, check_server, home, password, using_server
-from heldout.flows.errors import ServerError, best_effort, explain
+from heldout.flows.errors import ServerError
 from heldout.flows.job import SERVE_PID, end_children
 from heldout.flows.run import reports_folder
 from heldout.flows.serving.deployments import survey
 from heldout.flows.serving.keeper import Keeper
 from heldout.flows.serving.process import ServerProcess, Site, http_url
+from heldout.flows.serving.runner import run_until_stopped
 from heldout.tasks.secrets import mask_text
 from heldout.tasks.store.files import locked, state_folder
-from heldout.tasks.store.roster import Roster
+from heldout.tasks.store.roster import Roster, Served
 
 DEFAULT_PORT = 4200
-POLL_SECONDS = 0.5
-ROUND_SECONDS = 10
 
 
 def serve(
@@ -74,8 +71,8 @@ def serve(
         # Runs would otherwise import the user's modules in the working folder before libraries.
         os.environ["PYTHONSAFEPATH"] = "1"
         keeper = Keeper(sources, out, beacon.reports_url)
-        keeper.recover()
-        asyncio.run(_run_until_stopped(keeper, server, beacon, limit))
+        keeper.make_round()
+        asyncio.run(run_until_stopped(keeper, server, limit, lambda: _greet(beacon, keeper.roster)))
 
 
 def _claim(stack: ExitStack, folder: Path, doing: str, setting: str) -> None:
@@ -120,77 +117,18 @@ def _public_url(url: str | None, host: str, listener: socket.socket) -> str:
     return url.rstrip("/")
 
 
-class _Runner(Runner):
-    def attend(self, roster: Roster) -> None:
-        """Poll for the runs of these deployments, which `add_deployment` would overwrite."""
-        for served in roster.served:
-            self._deployment_registry.register_deployment(served.deployment, served.name)
-
-    def handle_sigterm(self, *args: object, **kwargs: object) -> None:
-        signal.raise_signal(signal.SIGINT)
-
-
-async def _run_until_stopped(
-    keeper: Keeper, server: ServerProcess, beacon: Beacon, limit: int
-) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    _greet(beacon, keeper.roster)
-    watching = asyncio.create_task(_restart_when_dead(server))
-    while not stop.is_set():
-        runner = _Runner(
-            name="heldout",
-            query_seconds=POLL_SECONDS,
-            prefetch_seconds=0,
-            limit=limit,
-            pause_on_shutdown=False,
-        )
-        runner.attend(keeper.roster)
-        running = asyncio.create_task(runner.start())
-        while not await _is_set_within(stop, ROUND_SECONDS) and not running.done():
-            with best_effort("check the configs and schedules"):
-                await asyncio.to_thread(keeper.make_round)
-                runner.attend(keeper.roster)
-        if runner.started:
-            await runner.astop()
-        else:
-            running.cancel()
-        # Prefect's runner gives up when its server has been away for some minutes.
-        (ending,) = await asyncio.gather(running, return_exceptions=True)
-        if isinstance(ending, Exception):
-            print(f"warning: the runner stopped: {explain(ending)}", file=sys.stderr)
-        while not await _is_set_within(stop, 1):
-            with best_effort("reach the Prefect server"):
-                await asyncio.to_thread(keeper.recover)
-                break
-    watching.cancel()
-
-
-async def _restart_when_dead(server: ServerProcess) -> None:
-    while True:
-        await asyncio.sleep(1)
-        if not server.is_alive():
-            print("warning: the web server died, and is being restarted", file=sys.stderr)
-            server.stop()
-            server.start()
-            with best_effort("restart the web server"):
-                await asyncio.to_thread(server.wait_until_ready)
-
-
-async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
-    with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
-    return event.is_set()
-
-
 def _greet(beacon: Beacon, roster: Roster) -> None:
     ui_url = mask_text(beacon.ui_url or beacon.api_url)
     lines = [f"Prefect UI: {ui_url}", f"Reports:    {beacon.reports_url}", ""]
     for served in roster.served:
-        due = served.due and f"next run {served.schedule.local(served.due):%Y-%m-%d %H:%M %Z}"
-        lines += [
-            f"{served.name}: {due or 'schedule switched off'}",
-            f"  {ui_url}/deployments/deployment/{served.deployment}",
-        ]
+        link = f"{ui_url}/deployments/deployment/{served.deployment}"
+        lines += [f"{served.name}: {_next_run(served)}", f"  {link}"]
     print(*lines, "", "Serving. Press Ctrl-C to stop.", sep="\n", flush=True)
+
+
+def _next_run(served: Served) -> str:
+    if served.due is None:
+        return "schedule switched off"
+    if served.due < datetime.now(UTC):
+        return "catching up now"
+    return f"next run {served.schedule.local(served.due):%Y-%m-%d %H:%M %Z}"
