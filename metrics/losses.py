@@ -9,6 +9,7 @@ import numpy as np
 
 from heldout.metrics.estimate import Estimate, proportion, skewed, symmetric
 from heldout.metrics.metric import NON_NEGATIVE, Metric, Options
+from heldout.metrics.parallel import fill
 from heldout.metrics.rows import Moments, PerRow, Rows
 from heldout.metrics.sample import Array, Floats, Prediction
 
@@ -84,8 +85,11 @@ def _log_loss(rows: Rows, prediction: Prediction, options: Options) -> Linear:
         np.log(chance, out=chance)
         return np.negative(chance, out=chance)
 
-    linear = mean_loss(rows, losses, mistake=2.5)
-    return linear if options.value_only else _allowing_for_rare_classes(linear, rows, linear.value)
+    if options.value_only:
+        return mean_loss(rows, losses)
+    kept = fill(losses, rows.count)  # Logarithms cost more to take twice than to keep.
+    linear = mean_loss(rows, lambda span: kept[span].copy(), mistake=2.5)
+    return _allowing_for_rare_classes(linear, rows, linear.value)
 
 
 def _brier(rows: Rows, prediction: Prediction, options: Options) -> Linear:
@@ -105,17 +109,16 @@ def _brier(rows: Rows, prediction: Prediction, options: Options) -> Linear:
 
 
 def _top_k_accuracy(rows: Rows, prediction: Prediction, options: Options) -> Linear:
-    hits = np.empty(rows.count)
-
     def count_hits(span: slice) -> Floats:
         values = prediction.values[span]
         own = true_class_values(rows.truth[span], values)[:, None]
         above, level = (values > own).sum(axis=1), (values == own).sum(axis=1)
         # Tied classes share the places left, so the order of the columns changes nothing.
-        hits[span] = ((options.k - above) / level).clip(0, 1)
-        return hits[span]
+        credit: Floats = ((options.k - above) / level).clip(0, 1)
+        return credit
 
-    mean = rows.mean(count_hits)
+    hits = fill(count_hits, rows.count)
+    mean = rows.mean(hits.__getitem__)
     return Linear(
         mean,
         centred(lambda span: hits[span].copy(), mean, 1 / rows.weight),

@@ -35,6 +35,8 @@ class _Scale(NamedTuple):
     """No magnitude but zero is this small, so the range below it is closed up."""
     zeros: int
     """Low bits that are zero in every score, as in whole numbers and former float32s."""
+    positive: bool
+    """Whether every score is above zero, so that its bits are in order as they are."""
     top: int = 0
     bits: int = 0
 
@@ -49,16 +51,16 @@ class _Scale(NamedTuple):
 
         used, smallest, highest, lowest = zip(*over(look, chunks(len(scores))), strict=True)
         zeros = min([(bits & -bits).bit_length() - 1 for bits in used if bits], default=0)
-        scale = cls(min(*smallest, _MAGNITUDE) >> zeros, zeros)
+        scale = cls(min(*smallest, _MAGNITUDE) >> zeros, zeros, min(lowest) > 0)
         top, bottom = scale._signed(np.array([max(highest), min(lowest)])).tolist()
         return scale._replace(top=top, bits=(top - bottom).bit_length())
 
     def _signed(self, scores: Array) -> Array:
         raw = scores.astype(np.float64, copy=False).view(np.int64)
-        steps: Array = raw & _MAGNITUDE
-        if self.zeros:
-            steps >>= self.zeros
+        steps: Array = (raw if self.positive else raw & _MAGNITUDE) >> self.zeros
         steps -= self.floor
+        if self.positive:
+            return steps
         steps &= ~(steps >> 63)
         sign = raw >> 63
         steps ^= sign

@@ -21,6 +21,8 @@ MOST_VALUES = 100
 QUANTILE_BINS = 5
 _LEAST_KEPT_ROWS = 20
 _MOST_PERIODS = 16
+_CALENDAR = (-719_150, 2_932_895)
+"""The years 1 to 9999 in days from 1970, less room to start a week or shift a time zone."""
 _PERIODS = (
     ("1d", 1, "%Y-%m-%d"),
     ("1w", 7, "week of %Y-%m-%d"),
@@ -49,6 +51,8 @@ def slice_column(
         column = column.cast(pl.String if column.dtype == pl.Float32 else pl.Float64)
         column = column.cast(pl.Float64).fill_nan(None) + 0.0
     dated = column.dtype in (pl.Date, pl.Datetime)
+    if dated:  # A time that has no name in the calendar is a stand-in for a missing one.
+        column = column.set(~column.dt.epoch("d").is_between(*_CALENDAR).fill_null(False), None)
     limit = min(most_numbers, _MOST_PERIODS) if dated else most_numbers
     # The head settles most columns of many values without a count of them all.
     many = any(part.drop_nulls().n_unique() > limit for part in (column.head(10_000), column))

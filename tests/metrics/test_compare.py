@@ -258,6 +258,11 @@ def test_dates_are_cut_into_periods():
     assert list(sizes_of(days[:21])) == [f"week of 2024-01-{day:02}" for day in (1, 8, 15)]
 
 
+def test_times_beyond_the_calendar_count_as_missing():
+    times = pl.Series([0, 0, 9089380393200000000, None]).cast(pl.Datetime("us", "Asia/Tokyo"))
+    assert sizes_of(times) == {"1970-01-01 09:00:00+09:00": 2, "(missing)": 2}
+
+
 def test_a_long_tail_is_pooled_and_markers_stay_apart_from_values():
     values = ["(other)"] * 30 + ["(missing)"] * 25 + [f"id{n}" for n in range(500)] + [None]
     assert sizes_of(values) == {'"(missing)"': 25, '"(other)"': 30, "(other)": 500, "(missing)": 1}
