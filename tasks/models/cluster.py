@@ -3,6 +3,7 @@
 import pickle
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -111,6 +112,8 @@ def dask_cluster(
                     "on storage that every worker has at the same path."
                 )
             yield Cluster(client, rows_file, folder)
+        except CancelledError as error:
+            raise ConnectionError(f"Lost the Dask scheduler at {shown}.") from error
         finally:
             for leftover in (rows_file, *draft.glob("models/*.partial")):
                 leftover.unlink(missing_ok=True)

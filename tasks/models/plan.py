@@ -57,13 +57,22 @@ def plan_models(config: Config, splits: Splits) -> list[Plan]:
         )
     if config.compute.cluster:
         check_cluster_support()
+    models: dict[str, tuple[str, Model]] = {}
+    for key, given in config.models.items():
+        for name, spec in _expand(key, given):
+            taken = name in models or (name != key and name in config.models)
+            models[f"{name} #{len(models) + 1}" if taken else name] = key, spec
+    named = (name for name, (key, _) in models.items() if config.baseline in (name, key))
+    if (baseline := next(named, None)) is None:
+        raise InputError(
+            f"{config.source}: baseline: there is no model {config.baseline!r}. "
+            + suggest(config.baseline, models)
+        )
     plans: list[Plan] = []
-    for key in sorted(config.models, key=lambda key: key != config.baseline):
-        for name, spec in _expand(key, config.models[key]):
-            taken = {plan.name for plan in plans} | config.models.keys() - {key}
-            unique = f"{name} #{len(plans) + 1}" if name in taken else name
-            with naming(config, key):
-                plans.append(_plan(unique, spec, len(plans), config, splits))
+    for name in sorted(models, key=lambda name: name != baseline):
+        key, spec = models[name]
+        with naming(config, key):
+            plans.append(_plan(name, spec, len(plans), config, splits))
     if isinstance(plans[0].model, ModelError):
         raise BaselineError(plans[0].name, plans[0].model)
     return plans

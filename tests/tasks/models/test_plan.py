@@ -64,6 +64,15 @@ def test_a_grid_makes_one_model_for_each_combination_after_the_baseline(tmp_path
     )
 
 
+def test_the_baseline_may_be_one_combination_of_a_grid(tmp_path):
+    models = estimators(m="linear") + "grid.C = [1, 2]"
+    assert plan(tmp_path, models)[0].name == "m[C=1]"
+    plans = plan(tmp_path, models, top='baseline = "m[C=2]"')
+    assert [it.name for it in plans] == ["m[C=2]", "m[C=1]"]
+    with pytest.raises(InputError, match=r"Did you mean 'm\[C=2\]'"):
+        plan(tmp_path, models, top='baseline = "m[C=22]"')
+
+
 def test_a_huge_grid_is_refused_without_being_expanded(tmp_path):
     grid = "".join(f"grid.p{at} = {list(range(10))}\n" for at in range(12))
     with pytest.raises(InputError, match="1,000,000,000,000 models, and the limit is 200"):
