@@ -107,7 +107,8 @@ class Measurement:
         for metric, models in defined.items():
             for name, linear in models.items():
                 assert linear.estimate is not None
-                own, difference = linear.estimate(next(moments)), None
+                sums, difference = next(moments), None
+                own = linear.estimate(sums) if sums.usable else Estimate(linear.value)
                 if name != self.baseline and self.baseline in models:
                     base = self.own[self.baseline, metric.name, label]
                     floor = _least_variance(linear, models[self.baseline])

@@ -63,9 +63,12 @@ def _rmse(rows: Rows, prediction: Prediction, options: Options) -> Linear:
         from heldout.metrics.intervals import bounds
 
         assert mse.estimate is not None
-        powers = (2, 3, 4, 2, 4)
-        squared = Moments(*(m * (2 * value) ** p for m, p in zip(moments, powers, strict=True)))
-        low, high = np.sqrt(np.maximum(bounds(mse.estimate(squared), options.confidence), 0))
+        powers = np.array([2, 3, 4, 2, 4])
+        # MSE's interval, in units of MSE so that no power overflows.
+        relative = Moments(*np.multiply(moments, (4 * rate) ** powers).tolist())
+        squared = skewed(1.0, relative, rows) if value else mse.estimate(moments)
+        ends = np.sqrt(np.maximum(bounds(squared, options.confidence), 0))
+        low, high = ends * (value or 1)
         plain = symmetric(value, moments, rows)
         return through(plain, float(low), float(high), normal_quantile(options.confidence))
 

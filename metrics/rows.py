@@ -26,6 +26,11 @@ class Moments(NamedTuple):
     """The same with each group's influences summed first."""
     group_fourth: float = 0.0
 
+    @property
+    def usable(self) -> bool:
+        """Whether they stay within float64, which a model that has diverged can exceed."""
+        return self.fourth + self.group_fourth < 1e250
+
 
 class Rows:
     """A sample whose groups, if it has any, are each one run of rows."""
@@ -105,6 +110,7 @@ class Rows:
         Where `paired`, each later model's are followed by those of its difference from the first.
         """
 
+        @np.errstate(over="ignore", invalid="ignore")
         def add(span: slice) -> list[tuple[float, ...]]:
             starts = None if self.starts is None else self.group_starts(span)
             sums = []

@@ -47,6 +47,10 @@ def slice_column(
     column = column.rename("value")
     if column.dtype.is_nested() or column.dtype == pl.Object:
         raise ValueError(f"The slice column {name!r} holds {column.dtype}, not plain values.")
+    if column.dtype == pl.Duration:
+        column = column.dt.total_seconds(fractional=True)
+    if column.dtype == pl.Time:
+        column = column.dt.strftime("%H:00 to %H:59")
     if column.dtype.is_decimal() or column.dtype.is_float():
         column = column.cast(pl.String if column.dtype == pl.Float32 else pl.Float64)
         column = column.cast(pl.Float64).fill_nan(None) + 0.0

@@ -182,6 +182,15 @@ def test_tied_errors_do_not_fake_a_difference_of_medians():
     assert found.p_value > 0.05
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1e20, 1e100])
+def test_a_diverged_model_is_still_measured(scale):
+    truth, old, new = draw("regression", 0, 200, models=2)
+    usual = compare("regression", truth, old, new).estimate("new", "rmse")
+    found = compare("regression", truth * scale, old * scale, new * scale).estimate("new", "rmse")
+    assert found.value / scale == pytest.approx(usual.value)
+    assert np.isnan(found.high) if scale > 1e60 else found.high / scale == pytest.approx(usual.high)
+
+
 def test_a_difference_needs_both_models():
     result = compare("binary", [0, 1, 1], Labels([0, 1, 0]), [0.2, 0.7, 0.6])
     reason = result.difference("new", "roc_auc").undefined
