@@ -1,5 +1,6 @@
 """What particular libraries need to be quiet, repeatable and quick."""
 
+import os
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
@@ -16,6 +17,15 @@ _XGBOOST_EXTRAS = """
     process_type quantile_alpha rate_drop refresh_leaf sample_type seed seed_per_iteration
     skip_drop top_k tweedie_variance_power updater
 """
+
+
+def shorten_spinning() -> None:
+    """OpenMP's idle threads spin for milliseconds, and on a busy machine starve the working ones.
+
+    This has effect only before the libraries are imported.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
 def library_of(estimator: object) -> str:

@@ -20,6 +20,7 @@ from heldout.tasks.models.failure import BaselineError, ModelError
 from heldout.tasks.models.fitted import locate, open_fitted
 from heldout.tasks.models.imports import own_sources
 from heldout.tasks.models.learner import Learner, plan_learner
+from heldout.tasks.models.libraries import shorten_spinning
 from heldout.tasks.models.reuse import digest, file_digest
 from heldout.tasks.models.saved import SavedModel
 from heldout.tasks.models.stored import Stored, plan_stored
@@ -55,6 +56,7 @@ def plan_models(config: Config, splits: Splits) -> list[Plan]:
             f"{config.source}: the models and their grids make {count:,} models, and the limit is "
             f"{MOST_MODELS}. Use smaller grids."
         )
+    shorten_spinning()
     if config.compute.cluster:
         check_cluster_support()
     models: dict[str, tuple[str, Model]] = {}
