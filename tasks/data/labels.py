@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from heldout.configs.errors import InputError, suggest
 from heldout.metrics.sample import Label, label_text
 
-MOST_CLASSES = 1000
-
 
 def plain_label(label: Label) -> Label:
     """A whole float as an integer: pandas stores integers as floats when some are missing."""

@@ -66,7 +66,7 @@ def form_splits(config: Config, scheduled: datetime) -> Splits:
         sides = _split(whole[0], data, features)
     else:
         sides = [rows.where(rows.usable()) for rows in whole]
-    task, classes = settle_task(config, [rows.answers for rows in sides])
+    task, classes = settle_task(config, [rows.answers for rows in sides], sides[-1].table)
     samples = [_sample(rows, data, task, classes) for rows in sides]
     has_train = len(sides) == 2
     return Splits(

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
 
 from heldout.configs.errors import InputError
 from heldout.configs.schema import Config
-from heldout.metrics.sample import Array, Floats, Label, Task
+from heldout.metrics.classes import MOST_CLASSES
+from heldout.metrics.sample import Array, Floats, Label, Task, label_text
 from heldout.tasks.data.codes import code_column
 from heldout.tasks.data.labels import (
-    MOST_CLASSES,
     binary_classes,
     find_class,
     list_labels,
@@ -93,7 +94,9 @@ def implied_task(config: Config) -> Task | None:
     return config.task or ("binary" if config.data.positive is not None else None)
 
 
-def settle_task(config: Config, splits: Sequence[Answers]) -> tuple[Task, tuple[Label, ...]]:
+def settle_task(
+    config: Config, splits: Sequence[Answers], test: Table
+) -> tuple[Task, tuple[Label, ...]]:
     """The task and its class list, from the answers of every split."""
     target, positive = config.data.target, config.data.positive
     task = implied_task(config)
@@ -101,7 +104,7 @@ def settle_task(config: Config, splits: Sequence[Answers]) -> tuple[Task, tuple[
         raise InputError(f"data.positive is for a binary task, but this one is {task}. Remove it.")
     if task == "regression" or any(answers.labels is None for answers in splits):
         return "regression", ()
-    found = _with_stored_classes(merge_labels(splits, target), config)
+    found = _with_stored_classes(merge_labels(splits, target), config, test)
     task = task or _infer_task(found, sum(len(answers.values) for answers in splits), config)
     if task == "regression":
         return task, ()
@@ -163,17 +166,28 @@ def merge_labels(splits: Sequence[Answers], target: str) -> list[Label]:
     return sorted(set(labels))
 
 
-def _with_stored_classes(found: list[Label], config: Config) -> list[Label]:
-    """Add the classes that no row has, but that a model gives probabilities for."""
+def _with_stored_classes(found: list[Label], config: Config, test: Table) -> list[Label]:
+    """Add the classes that no row has, but that a stored model knows."""
+    text = isinstance(found[0], str)
+    many = (config.task or guess_task(found, test.rows)[0]) == "multiclass"
     for model in config.models.values():
-        if isinstance(stored := model.probability or model.score, dict):
-            places = {name: find_class(name, found) for name in stored}
-            text = isinstance(found[0], str)
-            new = [name if text else parse_label(name) for name, i in places.items() if i is None]
-            # While a class of the data has no column, an unknown name is likelier a misspelling.
-            covered = set(places.values()) >= set(range(len(found)))
-            if covered and all(isinstance(label, str) == text for label in new):
-                found = sorted({*found, *new})
+        stored = model.probability or model.score
+        names = list(stored) if isinstance(stored, dict) else []
+        if (
+            many
+            and model.prediction
+            and (coded := code_column(test, model.prediction, MOST_CLASSES))
+        ):
+            names = [label_text(plain_label(label)) for label in coded.values]
+        places = {name: find_class(name, found) for name in names}
+        new = [name if text else parse_label(name) for name, i in places.items() if i is None]
+        unnamed = [str(label).lower() for i, label in enumerate(found) if i not in places.values()]
+        # A name that is like a class the model lacks, or that stands alone, is a misspelling.
+        misspelt = len(new) == len(names) or any(
+            get_close_matches(str(label).lower(), unnamed) for label in new if text
+        )
+        if not misspelt and all(isinstance(label, str) == text for label in new):
+            found = sorted({*found, *new})
     return found
 
 

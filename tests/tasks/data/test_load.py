@@ -184,3 +184,18 @@ def test_a_partition_key_has_one_type_in_both_splits(tmp_path):
         write(tmp_path / folder / "t.parquet", {"y": [0, 1]})
     splits = load(tmp_path, train="train", test="test")
     assert splits.test.read(splits.features).rows() == [("7",), ("7",)]
+
+
+@pytest.mark.parametrize(
+    ("truth", "model", "classes"),
+    [
+        ("ac", 'probability = { a = "p", b = "q" }', "abc"),
+        ("abc", 'prediction = "label"', "abcd"),
+        (["early", "late", "timely"], 'score = { early = "p", Late = "q" }', None),
+        (["x", "y", "z"], 'prediction = "label"', None),
+    ],
+)
+def test_a_stored_model_may_know_a_class_that_no_row_has(tmp_path, truth, model, classes):
+    test = {"y": list(truth) * 2, "p": 0.5, "q": 0.5, "label": ["a", "d"] * len(truth)}
+    splits = load(tmp_path, models=f"[models.m]\n{model}", test=test)
+    assert splits.sample.classes == tuple(classes or truth)
