@@ -87,7 +87,10 @@ def password() -> str | None:
     """Prefect's own `user:password` setting, which guards the reports too."""
     settings = get_current_settings()
     secret = settings.server.api.auth_string or settings.api.auth_string
-    return secret.get_secret_value() if secret else None
+    text = secret.get_secret_value() if secret else ""
+    if not text.isascii():
+        raise InputError("Prefect cannot check a password that is not ASCII. Choose another.")
+    return text or None
 
 
 def check_server() -> None:

@@ -16,6 +16,7 @@ from heldout.configs.errors import InputError
 from heldout.flows.connection import Beacon, check_server, home, password, using_server
 from heldout.flows.errors import ServerError
 from heldout.flows.job import SERVE_PID, end_children
+from heldout.flows.recorded import flush_records
 from heldout.flows.run import reports_folder
 from heldout.flows.serving.deployments import survey
 from heldout.flows.serving.keeper import Keeper
@@ -67,6 +68,7 @@ def serve(
         )
         beacon.light()
         stack.enter_context(server).wait_until_ready()
+        stack.callback(flush_records)
         os.environ.update({"HELDOUT_OUT": str(out), SERVE_PID: str(os.getpid())})
         # Runs would otherwise import the user's modules in the working folder before libraries.
         os.environ["PYTHONSAFEPATH"] = "1"

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -47,7 +46,7 @@ class Waiting(Plain):
     """Starts a child process, writes both ids to the `signal` file, and waits until it is gone."""
 
     def misbehave(self):
-        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
+        child = subprocess.Popen(["sleep", "300"])
         signal = Path(self.signal)
         signal.with_suffix(".draft").write_text(f"{os.getpid()} {child.pid}")
         signal.with_suffix(".draft").rename(signal)

@@ -11,7 +11,7 @@ from heldout.tasks.settings import DEFAULTS
 from support.project import PATIENCE, Project
 from support.serving import Serve
 
-AUTH = ("team", "pässword")
+AUTH = ("team", "open sesame")
 DEPLOYMENTS = """
 deployments:
   - name: pooled

@@ -109,10 +109,11 @@ def test_only_reports_and_results_are_served(serve, run):
         assert status_of(serve, path) == 404, path
 
 
-@pytest.mark.parametrize("env", [{}, {"PREFECT_SERVER_API_AUTH_STRING": "user:"}])
-def test_another_host_needs_a_password(tmp_path, env):
+@pytest.mark.parametrize("secret", [None, "user:", "user:pässword"])
+def test_another_host_needs_a_usable_password(tmp_path, secret):
+    env = secret and {"PREFECT_SERVER_API_AUTH_STRING": secret}
     project = Project(tmp_path)
     options = ("--host", "0.0.0.0", "--port", free_port())
     done = project.heldout("serve", project.config("e"), *options, env=env)
     assert done.returncode == 2
-    assert "needs a password" in done.stderr
+    assert "a password" in done.stderr

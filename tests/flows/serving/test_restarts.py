@@ -125,12 +125,13 @@ def test_no_process_is_left_behind(serve, send, number):
     run = start_slow_run(serve)
     family = serve.family()
     assert len(family) >= 4
+    earlier = serve.output()
     send(serve.process.pid, number)
     until_gone(family)
     assert serve.project.runs("slow") == folders
     if serve.process.wait() != -signal.SIGKILL:
         assert serve.process.returncode == 0
-        assert "Traceback" not in serve.output()
+        assert serve.output() == earlier
         assert serve.project.drafts() == []
         with closing(sqlite3.connect(serve.project.root / "prefect/prefect.db")) as database:
             query = database.execute("select state_type from flow_run where id = ?", (run,))
