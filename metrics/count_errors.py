@@ -105,6 +105,8 @@ def count_estimates(
             plain = _plain(values[model], seconds[place][model], group_seconds[place][model], rows)
             room = (values[2 + model] - lowest) * (highest - values[2 + model])
             trials = room / max(float(padded_variances[model, place]), 1e-300) - padding
+            if metric.average and task == "multiclass":  # Each class's rate spends one row.
+                trials /= 1 + np.count_nonzero(present) / rows.effective
             own.append(proportion(plain, metric.range, trials if room > 0 else 1, rows))
         gap = _plain(values[1] - values[0], seconds[place][2], group_seconds[place][2], rows)
         if rows.units > 1:

@@ -66,6 +66,11 @@ def check_finite(name: str, values: Array) -> tuple[float, float]:
     return lowest, highest
 
 
+def sum_tolerance(columns: int) -> float:
+    """How far from 1 a row of probabilities may sum, each having been rounded to two decimals."""
+    return min(0.005 * columns, 0.05) + 1e-6
+
+
 def check_probabilities(name: str, values: Array, advice: str = "") -> None:
     lowest, highest = check_finite(name, values)
     if lowest < 0 or highest > 1:
@@ -76,8 +81,7 @@ def check_probabilities(name: str, values: Array, advice: str = "") -> None:
     if values.ndim == 2:
         sums = over(lambda span: extremes(np.einsum("ij->i", values[span])), chunks(len(values)))
         worst = max(np.ravel(sums), key=lambda total: abs(total - 1))
-        # Each column may have been rounded to two decimals.
-        if abs(worst - 1) > min(0.005 * values.shape[1], 0.05) + 1e-6:
+        if abs(worst - 1) > sum_tolerance(values.shape[1]):
             raise ValueError(f"Each row of {name} must sum to 1, but one sums to {worst:.4g}.")
 
 

@@ -27,6 +27,8 @@ class Linear(NamedTuple):
     """The least variance that a difference from another model's value may claim."""
     fragility: float = 0.0
     """The same as a multiple of the squared difference, for rows that could have reversed it."""
+    inflation: float = 1.0
+    """How many times the influences understate the variance, in a small sample."""
     undefined: str | None = None
 
 

@@ -111,12 +111,17 @@ class Measurement:
                 own = linear.estimate(sums) if sums.usable else Estimate(linear.value)
                 if name != self.baseline and self.baseline in models:
                     base = self.own[self.baseline, metric.name, label]
-                    floor = _least_variance(linear, models[self.baseline])
-                    difference = self._difference(metric, own, base, next(moments), floor)
+                    linears = linear, models[self.baseline]
+                    difference = self._difference(metric, own, base, next(moments), linears)
                 self._record((name, metric.name, label), own, difference)
 
     def _difference(
-        self, metric: Metric, own: Estimate, base: Estimate, moments: Moments, floor: float
+        self,
+        metric: Metric,
+        own: Estimate,
+        base: Estimate,
+        moments: Moments,
+        linears: tuple[Linear, Linear],
     ) -> Estimate:
         value = own.value - base.value
         if isnan(own.spread + base.spread):
@@ -124,11 +129,12 @@ class Measurement:
         ranks = isinstance(metric, RankMetric)
         if ranks and value == 0 and moments.second == 0 and own.variance > 1e-28:
             return IDENTICAL  # The same imperfect order of rows, as after recalibration.
-        plain = symmetric(value, moments, self.rows, floor=floor, paired=True)
+        plain = symmetric(value, moments, self.rows, floor=_least_variance(*linears), paired=True)
         delong = nan
         if isinstance(metric, RankMetric) and metric.two_sample and self.rows.starts is None:
             delong = erfc(abs(value) / sqrt(2 * plain.variance)) if plain.variance > 0 else nan
         return plain._replace(
+            spread=plain.spread * linears[0].inflation,
             bias=own.bias - base.bias,
             slack_low=own.slack_low + base.slack_high,
             slack_high=own.slack_high + base.slack_low,

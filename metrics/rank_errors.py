@@ -15,7 +15,13 @@ from heldout.metrics.sample import Array, Floats
 
 
 def _bounded(
-    value: float, influence: PerRow, rows: Rows, expected: float, scarce: float, bias: float = 0.0
+    value: float,
+    influence: PerRow,
+    rows: Rows,
+    expected: float,
+    scarce: float,
+    bias: float = 0.0,
+    inflation: float = 1.0,
 ) -> Linear:
     """Treat the value as a proportion, of as many trials as its variance implies.
 
@@ -27,10 +33,10 @@ def _bounded(
         if isnan(expected):
             return Estimate(value)
         prior = 2 / scarce
-        trials = (value * (1 - value) + prior) / (moments.second + prior / expected)
+        trials = (value * (1 - value) + prior) / (moments.second * inflation + prior / expected)
         return proportion(symmetric(value, moments, rows), (0, 1), trials, rows)._replace(bias=bias)
 
-    return Linear(value, influence, estimate, floor=(0.5 / expected) ** 2)
+    return Linear(value, influence, estimate, floor=(0.5 / expected) ** 2, inflation=inflation)
 
 
 class ClassRankings:
@@ -126,6 +132,9 @@ class ClassRankings:
         scarce = sum(self._sizes(label)[0] for label in self.present.nonzero()[0].tolist())
         if rows.class_rows.max() < 2:
             expected = nan
+        # A few rows a class understate each class's variance, and averaging does not mend that.
+        # DeLong's n − 1 has already allowed for it.
+        inflation = 1.0 if metric.two_sample else 1 + 2 * int(self.present.sum()) / scarce
         return _bounded(
             value,
             lambda span: total[span].copy(),
@@ -133,6 +142,7 @@ class ClassRankings:
             expected,
             min(scarce, expected),
             self.biases[metric],
+            inflation,
         )
 
 

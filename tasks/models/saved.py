@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from heldout.metrics.inputs import sum_tolerance
 from heldout.metrics.sample import Array, Kind, Label, Task
 from heldout.tasks.models import libraries
 from heldout.tasks.models.encoding import Encoder
@@ -87,7 +88,7 @@ def spread_over_classes(columns: Array, places: list[int], count: int, kind: Kin
 
 def rows_off_one(probabilities: Array) -> int:
     """How many rows miss a sum of 1 by more than rounding to two decimals explains."""
-    allowed = min(0.005 * probabilities.shape[1], 0.05) + 1e-6
+    allowed = sum_tolerance(probabilities.shape[1])
     return int(np.count_nonzero(np.abs(np.einsum("ij->i", probabilities) - 1) > allowed))
 
 
