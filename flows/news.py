@@ -31,7 +31,7 @@ def tell_result(job: Job, result: "Result", link: str) -> None:
     _emit(job, "finished", facts)
     if verdict and history and history.newly_promoted:
         _emit(job, "promoted", facts)
-        news = f"{job.name} has a new verdict: promote {verdict.model}."
+        news = f"{job.name} has a new verdict."
         _notify(job, f"promote {verdict.model}", f"{news} {verdict.summary}", link)
     if history and history.drops:
         _emit(job, "dropped", {**facts, "drops": [*history.drops]})

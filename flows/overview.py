@@ -65,7 +65,7 @@ def print_overview(result: Result, link: str, file: TextIO) -> None:
         table.add_row(*row)
     console.print("", table, "")
     if verdict := result.verdict:
-        console.print(f"{verdict.decision}: {verdict.summary}", style="bold", soft_wrap=True)
+        console.print(verdict.summary, style="bold", soft_wrap=True)
     for remark in remarks(result):
         console.print(f"- {remark}", soft_wrap=True)
     console.print(f"\nReport: {result.report}", soft_wrap=True)

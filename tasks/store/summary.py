@@ -84,8 +84,7 @@ def read_result(folder: Path) -> Result | None:
 
 def read_summaries(evaluation: Path) -> list[Summary]:
     """The runs in an evaluation's folder, oldest first."""
-    folders = evaluation.iterdir() if evaluation.is_dir() else ()
-    summaries = filter(None, map(_read_summary, folders))
+    summaries = filter(None, map(_read_summary, evaluation.glob("*")))
     return sorted(summaries, key=lambda summary: (summary.started, summary.id))
 
 

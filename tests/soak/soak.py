@@ -1,4 +1,4 @@
-"""Trigger many runs while killing things at random, then check that nothing was lost.
+"""Trigger many runs while killing things at random moments, then check that nothing was lost.
 
 Run it from the repository's root: `uv run python tests/soak/soak.py --runs 100`.
 """
@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import psutil
@@ -62,11 +63,11 @@ def megabytes(serve):
     return sum(process.memory_info().rss for process in lasting) / 2**20
 
 
-def run_batch(serve, numbers, fault, chance):
+def run_batch(serve, numbers, fault, chance, seconds):
     """The state in which each run ended, by its note."""
     runs = {f"run {n}": serve.trigger("soak", note=f"run {n}") for n in numbers}
     if fault:
-        time.sleep(chance.uniform(0, 7))
+        time.sleep(chance.uniform(0, seconds))
         fault(serve)
     states = {note: serve.ended(run)["state_type"] for note, run in runs.items()}
     print(*(f"{note}: {state}" for note, state in states.items()), fault.__name__ if fault else "")
@@ -76,15 +77,18 @@ def run_batch(serve, numbers, fault, chance):
 def soak(serve, runs, chance):
     """Anything may be killed in the first half; only runs in the second, to watch the memory."""
     states, memory = {}, []
-    batches = [range(n, min(n + AT_ONCE, runs)) for n in range(0, runs, AT_ONCE)]
-    for position, numbers in enumerate(batches):
-        is_late = position >= len(batches) / 2
-        severe = [] if is_late else [kill_the_web_server, kill_serve_alone, kill_everything]
-        states |= run_batch(
-            serve, numbers, chance.choice([None, None, kill_a_run, *severe]), chance
-        )
-        if is_late:
-            memory.append(megabytes(serve))
+    first, *batches = (range(n, min(n + AT_ONCE, runs)) for n in range(0, runs, AT_ONCE))
+    # An undisturbed batch shows over how long a time the kills must be spread.
+    start = time.monotonic()
+    states |= run_batch(serve, first, None, chance, 0)
+    seconds = time.monotonic() - start
+    half = len(batches) // 2
+    severe = cycle([kill_everything, kill_the_web_server, kill_serve_alone, kill_a_run, None])
+    for numbers in batches[:half]:
+        states |= run_batch(serve, numbers, next(severe), chance, seconds)
+    for numbers, fault in zip(batches[half:], cycle([None, kill_a_run, None]), strict=False):
+        states |= run_batch(serve, numbers, fault, chance, seconds)
+        memory.append(megabytes(serve))
     return states, memory
 
 

@@ -17,15 +17,9 @@ from support.project import (
     until_gone,
     waiting_processes,
 )
-from support.serving import Serve, receiver
+from support.serving import Serve
 
 NOTIFY = ["custom-webhook/team"]
-
-
-@pytest.fixture(scope="module")
-def team():
-    with receiver() as team:
-        yield team
 
 
 @pytest.fixture(scope="module")

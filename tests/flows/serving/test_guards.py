@@ -4,7 +4,11 @@ import http.client
 
 import psutil
 import pytest
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 
+from heldout.flows.serving.guard import Guard
+from heldout.flows.serving.process import Site
 from support.project import BETTER, Project, own
 from support.serving import Serve, free_port, receiver
 
@@ -117,3 +121,15 @@ def test_another_host_needs_a_usable_password(tmp_path, secret):
     done = project.heldout("serve", project.config("e"), *options, env=env)
     assert done.returncode == 2
     assert "a password" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("host", "on_loopback", "in_public"),
+    [("[::1]:4200", 200, 200), ("192.0.2.7:4200", 403, 200), ("evil.example:4200", 403, 403)],
+)
+def test_a_public_server_answers_to_its_addresses_but_not_to_any_name(host, on_loopback, in_public):
+    def status(public):
+        guard = Guard(PlainTextResponse("in"), Site(prefect=None, public=public))
+        return TestClient(guard).get("/", headers={"Host": host}).status_code
+
+    assert (status(public=False), status(public=True)) == (on_loopback, in_public)

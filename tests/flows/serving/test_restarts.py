@@ -9,16 +9,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from support.project import BETTER, Project, own, result_in, until, until_gone, waiting_processes
-from support.serving import Serve, receiver
+from support.serving import Serve
 
 # Half a day away, so that it does not fire during the tests.
 NIGHTLY = f"0 {(datetime.now(UTC).hour + 12) % 24} * * *"
-
-
-@pytest.fixture(scope="module")
-def team():
-    with receiver() as team:
-        yield team
 
 
 @pytest.fixture(scope="module")

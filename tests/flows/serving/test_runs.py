@@ -5,15 +5,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from support.project import BETTER, WORSE, Project, result_in, rows, until
-from support.serving import Serve, receiver
+from support.serving import Serve
 
 NOTIFY = ["custom-webhook/broken", "custom-webhook/missing", "custom-webhook/team"]
-
-
-@pytest.fixture(scope="module")
-def team():
-    with receiver() as team:
-        yield team
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +103,7 @@ def test_news_is_sent_once_and_each_run_rereads_its_config(serve, team):
     assert first["state_name"] == second["state_name"] == "promote"
     (promotion,) = team.about("told")
     sentences, link = promotion.split("\n")
-    assert sentences.startswith("told has a new verdict: promote new. ")
+    assert sentences.startswith("told has a new verdict. Promote new")
     assert serve.http.get(link).status_code == 200
     serve.logged(first["id"], "Could not notify custom-webhook/broken")
     serve.logged(first["id"], "Could not notify custom-webhook/missing")
