@@ -145,8 +145,6 @@ def predict(
 def main() -> NoReturn:
     use_safe_defaults()
     signal.signal(signal.SIGTERM, _interrupt)
-    # Importing libraries makes many objects and no garbage; looking for it only costs time.
-    gc.set_threshold(100_000)
     try:
         status = app(exit_on_error=False)
     except CycloptsError:
@@ -155,6 +153,7 @@ def main() -> NoReturn:
         _leave(128 + signal.SIGINT)
     except Exception as error:
         _leave(_report(error))
+    # This spares the interpreter a last search for garbage among everything it has imported.
     gc.freeze()
     sys.exit(status)
 

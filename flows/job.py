@@ -1,14 +1,15 @@
 """One evaluation from start to end, with or without Prefect: its time limit and its traces."""
 
 import faulthandler
+import gc
 import os
 import secrets
 import shlex
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -58,11 +59,12 @@ def carry_out(
     config: Config, form: Form, scheduled: datetime, out: Path, steps: Attempts
 ) -> "Result":
     """Evaluate within the time limit, then apply retention and rebuild the index."""
-    from heldout.flows.evaluate import evaluate
-    from heldout.tasks.result import RunRecord
-    from heldout.tasks.store.folder import discard, draft_of
-    from heldout.tasks.store.index import write_index
-    from heldout.tasks.store.retention import delete_older
+    with _no_garbage_collection():
+        from heldout.flows.evaluate import evaluate
+        from heldout.tasks.result import RunRecord
+        from heldout.tasks.store.folder import discard, draft_of
+        from heldout.tasks.store.index import write_index
+        from heldout.tasks.store.retention import delete_older
 
     config, overrides = form.apply(config)
     started = datetime.now(UTC)
@@ -144,3 +146,13 @@ def record_failure(job: Job, kind: Kind, message: str, *times: datetime) -> None
             failure = Failure(name=job.name, started=started, kind=kind, message=message)
             write_failure(failure, job.out)
         write_index(job.out)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Importing libraries makes many objects and no garbage, so looking for it only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

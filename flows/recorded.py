@@ -25,7 +25,7 @@ from prefect.utilities.urls import url_for
 from heldout.configs.errors import InputError
 from heldout.configs.reading import read_config
 from heldout.configs.schema import Config
-from heldout.flows.errors import TimeLimitError, best_effort, explain, trace
+from heldout.flows.errors import ServerError, TimeLimitError, best_effort, explain, trace
 from heldout.flows.form import Form
 from heldout.flows.job import Job, carry_out, record_failure
 from heldout.flows.news import tell_failure, tell_result
@@ -124,9 +124,11 @@ def run_evaluation(
         return endings[0][0]
 
     try:
-        evaluate_here(return_state=True)
+        state = evaluate_here(return_state=True)
     finally:
         flush_records()
+    if not endings:
+        raise ServerError(f"Prefect could not begin the run. {state.message}")
     _, outcome = endings[0]
     if isinstance(outcome, BaseException):
         raise outcome

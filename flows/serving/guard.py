@@ -37,12 +37,12 @@ class Guard:
             await send(message)
 
         app = self.app
-        if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
+        if scope["type"] != "lifespan" and (refusal := self.refusal(scope)):
             is_http = scope["type"] == "http"
             app = PlainTextResponse(refusal, 403) if is_http else WebSocketClose(1008)
         await app(scope, receive, send_guarded)
 
-    def _refusal(self, scope: Scope) -> str | None:
+    def refusal(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         if not self._is_ours(host):

@@ -4,8 +4,6 @@ import http.client
 
 import psutil
 import pytest
-from starlette.responses import PlainTextResponse
-from starlette.testclient import TestClient
 
 from heldout.flows.serving.guard import Guard
 from heldout.flows.serving.process import Site
@@ -125,11 +123,11 @@ def test_another_host_needs_a_usable_password(tmp_path, secret):
 
 @pytest.mark.parametrize(
     ("host", "on_loopback", "in_public"),
-    [("[::1]:4200", 200, 200), ("192.0.2.7:4200", 403, 200), ("evil.example:4200", 403, 403)],
+    [("[::1]:4200", True, True), ("192.0.2.7:4200", False, True), ("evil.example", False, False)],
 )
-def test_a_public_server_answers_to_its_addresses_but_not_to_any_name(host, on_loopback, in_public):
-    def status(public):
-        guard = Guard(PlainTextResponse("in"), Site(prefect=None, public=public))
-        return TestClient(guard).get("/", headers={"Host": host}).status_code
+def test_a_public_server_answers_to_addresses_but_not_to_any_name(host, on_loopback, in_public):
+    def answers(public):
+        guard = Guard(None, Site(prefect=None, public=public))
+        return guard.refusal({"headers": [(b"host", host.encode())]}) is None
 
-    assert (status(public=False), status(public=True)) == (on_loopback, in_public)
+    assert (answers(public=False), answers(public=True)) == (on_loopback, in_public)
