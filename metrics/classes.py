@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from heldout.metrics.inputs import Column, check_length, extremes, plain_array
+from heldout.metrics.inputs import Column, MissingError, check_length, extremes, plain_array
 from heldout.metrics.parallel import CHUNK, fill
 from heldout.metrics.rows import bin_sums
 from heldout.metrics.sample import Array, Label
@@ -47,6 +47,8 @@ def as_series(name: str, values: Column) -> "pl.Series":
         try:
             values = pl.Series(values)
         except TypeError as error:
+            if not isinstance(values, list):
+                raise ValueError(f"{name} must be a column, not {values!r:.60}.") from error
             if not all(isinstance(item, int | float | None) for item in values):
                 raise ValueError(f"{name} mixes values of different types.") from error
             values = pl.Series(values, dtype=pl.Float64)
@@ -68,7 +70,8 @@ def code_labels(name: str, values: Column, rows: int | None = None) -> Coded:
 
     series = as_series(name, values)
     check_length(name, len(series), rows)
-    _check_complete(name, series.null_count(), len(series))
+    if series.has_nulls():
+        raise MissingError(name, series.null_count(), len(series))
     if series.dtype.is_numeric() or series.dtype == pl.Boolean:
         return _code_numbers(
             name, (series * 1.0 if series.dtype.is_decimal() else series).to_numpy()
@@ -86,7 +89,7 @@ def _code_numbers(name: str, array: Array) -> Coded:
         return _code_bits(array.view(np.uint8), [False, True])
     lowest, highest = extremes(array)
     if lowest != lowest:
-        _check_complete(name, int(np.isnan(array).sum()), len(array))
+        raise MissingError(name, int(np.isnan(array).sum()), len(array))
     if lowest > -CHUNK and highest < CHUNK // 2:
         base, width = int(lowest), int(highest) - int(lowest) + 1
         narrow = np.min_scalar_type(width)
@@ -114,11 +117,6 @@ def _code_bits(codes: Array, values: list[Label]) -> Coded:
     if ones == len(codes):
         return Coded(values[1:], np.zeros_like(codes))
     return Coded(values if ones else values[:1], codes)
-
-
-def _check_complete(name: str, missing: int, rows: int) -> None:
-    if missing:
-        raise ValueError(f"{name} has no value in {missing:,} of {rows:,} rows.")
 
 
 def _check_class_count(name: str, count: int) -> None:

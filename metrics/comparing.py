@@ -8,7 +8,7 @@ import numpy as np
 
 from heldout.metrics.classes import as_series
 from heldout.metrics.functions import checked_options, checked_threshold
-from heldout.metrics.inputs import Column, check_length, plain_array
+from heldout.metrics.inputs import Column, MissingError, check_length
 from heldout.metrics.prepare import Given, prepare
 from heldout.metrics.sample import Array, Kind, Label, Task
 
@@ -67,6 +67,8 @@ def compare(
         raise ValueError(f"task must be one of {', '.join(get_args(Task))}, not {task!r}.")
     if not isinstance(predictions, Mapping) or not predictions:
         raise ValueError("predictions must map each model's name to its predictions.")
+    if slices is not None and not isinstance(slices, Mapping):
+        raise ValueError('slices must map names to columns, as in {"region": region}.')
     if not all(isinstance(name, str) for name in predictions):
         raise ValueError(f"Models' names must be text, but they are {list(predictions)}.")
     baseline = next(iter(predictions)) if baseline is None else baseline
@@ -75,14 +77,7 @@ def compare(
             raise ValueError(f"There is no model {name!r}; the models are {list(predictions)}.")
 
     given = {name: _given(name, model, task, threshold) for name, model in predictions.items()}
-    labelled, rows = _labelled(y_true)
-    if labelled is not None:
-        y_true = as_series("y_true", y_true).gather(labelled)
-        for name, model in given.items():
-            given[name] = model._replace(values=_keep(name, model.values, labelled, rows))
-        if sample_weight is not None:
-            sample_weight = _keep("sample_weight", sample_weight, labelled, rows)
-    sample, models, kept = prepare(
+    sample, models, kept, unlabelled = prepare(
         y_true, given, task, pos_label=pos_label, labels=labels, sample_weight=sample_weight
     )
     if threshold is not None and sample.task != "binary":
@@ -92,10 +87,8 @@ def compare(
 
     def column(name: str, values: Column) -> "pl.Series":
         series = as_series(name, values)
-        check_length(name, len(series), rows)
-        for places in (labelled, kept):
-            series = series if places is None else series.gather(places)
-        return series
+        check_length(name, len(series), len(sample if kept is None else kept))
+        return series if kept is None else series.filter(kept)
 
     if groups is not None:
         sample = replace(sample, groups=_group_codes(column("groups", groups)))
@@ -106,7 +99,7 @@ def compare(
     comparison = compare_predictions(
         sample, models, baseline, slicings=slicings, confidence=confidence, beta=beta, k=k
     )
-    return replace(comparison, unlabelled=0 if labelled is None else rows - len(labelled))
+    return replace(comparison, unlabelled=unlabelled)
 
 
 def _given(
@@ -123,29 +116,9 @@ def _given(
     return Given(kind, model, 0.5 if cut is None else cut)
 
 
-def _labelled(y_true: Column) -> tuple[Array | None, int]:
-    """The rows that have a target, if some have none, and the number of all rows."""
-    if type(y_true) is np.ndarray and y_true.dtype.kind in "biufU":
-        complete = y_true.dtype.kind != "f" or y_true.ndim != 1 or not np.isnan(y_true.sum())
-        if complete:
-            return None, len(y_true)
-    series = as_series("y_true", y_true)
-    if not series.has_nulls():
-        return None, len(series)
-    if series.null_count() == len(series):
-        raise ValueError("y_true has no value in any row.")
-    return series.is_not_null().arg_true().to_numpy(), len(series)
-
-
-def _keep(name: str, values: Column, places: Array, rows: int) -> Array:
-    array = plain_array(values)
-    check_length(name, len(array), rows)
-    return array.take(places, axis=0)
-
-
 def _group_codes(groups: "pl.Series") -> Array:
     if groups.has_nulls():
-        raise ValueError(f"groups has no value in {groups.null_count():,} of {len(groups):,} rows.")
+        raise MissingError("groups", groups.null_count(), len(groups))
     import polars as pl
 
     if groups.dtype == pl.String:

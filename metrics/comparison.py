@@ -88,7 +88,7 @@ class Comparison:
         estimate = (self.paired if paired else self.own)[key]
         low, high = np.clip(
             intervals.bounds(estimate, confidence or self.confidence),
-            *self._range(key.metric, paired),
+            *self.range_of(key.metric, paired),
         ).tolist()
         p = float(intervals.p_value(estimate)) if paired else np.nan
         return Finding(
@@ -107,12 +107,12 @@ class Comparison:
         """The metric behind every estimate, by name."""
         return {metric.name: metric for metric in _with_judges(self.catalogue)}
 
-    def _range(self, metric: str, paired: bool) -> tuple[float, float]:
+    def range_of(self, metric: str, paired: bool) -> tuple[float, float]:
         lowest, highest = self.records[metric].range_in(self.task)
         return (lowest - highest, highest - lowest) if paired else (lowest, highest)
 
     def _table(self, found: dict[Key, Estimate], *, paired: bool) -> pl.DataFrame:
-        ranges = {metric.name: self._range(metric.name, paired) for metric in self.catalogue}
+        ranges = {metric.name: self.range_of(metric.name, paired) for metric in self.catalogue}
         keys = [key for key in found if key.metric in ranges]
         columns = stack([found[key] for key in keys])
         lowest, highest = np.array([ranges[key.metric] for key in keys]).reshape(-1, 2).T

@@ -66,7 +66,7 @@ def confusion_matrix(
         sample_weight=sample_weight,
         sided=False,
     )
-    matrix = confusion(prepared.sample, prepared.predictions["y_pred"])
+    matrix = confusion(*prepared.alone())
     return matrix.astype(np.int64) if sample_weight is None else matrix
 
 
@@ -74,10 +74,10 @@ def _counts(
     y_true: Column, y_score: Column, pos_label: Label | None, sample_weight: Column
 ) -> ThresholdCounts:
     given = {"y_score": Given("score", y_score)}
-    sample, models, _ = prepare(
+    sample, prediction = prepare(
         y_true, given, "binary", pos_label=pos_label, sample_weight=sample_weight
-    )
-    return threshold_counts(sample.truth == 1, models["y_score"].values, sample.weights)
+    ).alone()
+    return threshold_counts(sample.truth == 1, prediction.values, sample.weights)
 
 
 def roc_curve(

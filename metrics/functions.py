@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import isfinite, nan
+from numbers import Real
 from typing import Protocol
 
 import numpy as np
@@ -33,8 +34,8 @@ def checked_options(confidence: float = 0.95, beta: float = 2, k: int = 2) -> Op
 
 
 def checked_threshold(threshold: float | None) -> float | None:
-    if threshold is not None and not isfinite(threshold):
-        raise ValueError(f"threshold must be a finite number, not {threshold}.")
+    if threshold is not None and not (isinstance(threshold, Real) and isfinite(threshold)):
+        raise ValueError(f"threshold must be a finite number, not {threshold!r}.")
     return None if threshold is None else float(threshold)
 
 
@@ -86,7 +87,7 @@ def _evaluate(
     sample_weight: Column,
     options: Options = _DEFAULTS,
 ) -> float:
-    sample, predictions, _ = prepare(
+    sample, prediction = prepare(
         y_true,
         {name: given},
         "regression" if metric.needs == "value" else None,
@@ -94,8 +95,7 @@ def _evaluate(
         labels=labels,
         sample_weight=sample_weight,
         sided=metric.average == "macro",
-    )
-    prediction = predictions[name]
+    ).alone()
     if sample.task == "multiclass" and pos_label is not None and metric.average == "macro":
         sample, prediction = _one_class(sample, prediction, pos_label)
     if metric.name == "top_k_accuracy" and sample.task == "binary":

@@ -12,12 +12,21 @@ Column = Any
 """A list, a numpy array, or a polars, Arrow or pandas column."""
 
 
+class MissingError(ValueError):
+    def __init__(self, name: str, missing: int, rows: int) -> None:
+        super().__init__(f"{name} has no value in {missing:,} of {rows:,} rows.")
+        self.name = name
+
+
 def plain_array(values: Column) -> Array:
     if type(values) is np.ndarray:
         return values
     if isinstance(values, np.ma.MaskedArray):
         return np.array(values.tolist())
-    return np.asarray(values)
+    array = np.asarray(values)
+    if not array.ndim:
+        raise ValueError(f"Expected a column with one value a row, not {values!r:.60}.")
+    return array
 
 
 def numbers(name: str, values: Column, rows: int | None = None, *, table: bool = False) -> Array:
@@ -61,9 +70,15 @@ def check_finite(name: str, values: Array) -> tuple[float, float]:
     if not (isfinite(lowest) and isfinite(highest)):
         missing = np.isnan(values).reshape(len(values), -1).any(axis=1).sum()
         if missing:
-            raise ValueError(f"{name} has no value in {missing:,} of {len(values):,} rows.")
+            raise MissingError(name, missing, len(values))
         raise ValueError(f"{name} has {np.isinf(values).sum():,} infinite values.")
     return lowest, highest
+
+
+def check_scores(name: str, values: Array, given: Column) -> None:
+    lowest, highest = check_finite(name, values)
+    if max(-lowest, highest) >= 2**53 and plain_array(given).dtype.kind in "iu":
+        raise ValueError(f"{name} has integers too large to keep their order as floats. Rank them.")
 
 
 def sum_tolerance(columns: int) -> float:
@@ -85,14 +100,15 @@ def check_probabilities(name: str, values: Array, advice: str = "") -> None:
             raise ValueError(f"Each row of {name} must sum to 1, but one sums to {worst:.4g}.")
 
 
-def row_weights(values: Column, rows: int) -> tuple[Floats | None, Array | None]:
-    """The weights, and the rows to keep if some have weight 0."""
+def row_weights(values: Column) -> tuple[Floats | None, Array | None]:
+    """The weights and, if some are 0, which are not."""
     if values is None:
         return None, None
-    weights = numbers("sample_weight", values, rows).astype(np.float64, copy=False)
+    weights = numbers("sample_weight", values).astype(np.float64, copy=False)
+    rows = len(weights)
     lowest, highest = check_finite("sample_weight", weights)
     if lowest < 0:
         raise ValueError(f"sample_weight is negative in {(weights < 0).sum():,} of {rows:,} rows.")
     if highest == 0:
         raise ValueError("sample_weight is 0 in every row.")
-    return weights, weights.nonzero()[0] if lowest == 0 else None
+    return weights, weights > 0 if lowest == 0 else None

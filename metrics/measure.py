@@ -135,7 +135,8 @@ class Measurement:
             delong = erfc(abs(value) / sqrt(2 * plain.variance)) if plain.variance > 0 else nan
         return plain._replace(
             spread=plain.spread * linears[0].inflation,
-            bias=own.bias - base.bias,
+            # Two rankings of the same rows have nearly the same bias, and its estimate is noisy.
+            bias=0.0 if ranks else own.bias - base.bias,
             slack_low=own.slack_low + base.slack_high,
             slack_high=own.slack_high + base.slack_low,
             named_p=delong,

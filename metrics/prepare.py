@@ -2,13 +2,31 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from heldout.metrics.classes import Coded, code_labels, listed, negative_then_positive, union
-from heldout.metrics.inputs import Column, check_finite, check_probabilities, numbers, row_weights
-from heldout.metrics.sample import Array, Kind, Label, Prediction, Sample, Task
+from heldout.metrics.classes import (
+    Coded,
+    as_series,
+    code_labels,
+    listed,
+    negative_then_positive,
+    union,
+)
+from heldout.metrics.inputs import (
+    Column,
+    MissingError,
+    check_finite,
+    check_length,
+    check_probabilities,
+    check_scores,
+    numbers,
+    plain_array,
+    row_weights,
+)
+from heldout.metrics.sample import Array, Floats, Kind, Label, Prediction, Sample, Task
 
 
 class Given(NamedTuple):
@@ -22,8 +40,17 @@ class Given(NamedTuple):
 class Prepared(NamedTuple):
     sample: Sample
     predictions: dict[str, Prediction]
-    kept: Array | None
-    """The rows that remain, if some had weight 0."""
+    kept: Array | None = None
+    """Whether each row remains, if some had no target or a weight of 0."""
+    unlabelled: int = 0
+
+    def alone(self) -> tuple[Sample, Prediction]:
+        """For a function of one model, which has only a warning to count rows set aside in."""
+        if self.unlabelled:
+            message = f"{self.unlabelled:,} rows with no value in y_true were set aside."
+            warnings.warn(message, stacklevel=4)
+        (prediction,) = self.predictions.values()
+        return self.sample, prediction
 
 
 def prepare(
@@ -40,21 +67,49 @@ def prepare(
 
     Unless `sided`, the result does not depend on which of two classes is positive.
     """
-    if task == "regression":
-        truth = numbers("y_true", y_true)
-        classes: tuple[Label, ...] = ()
-        check_finite("y_true", truth)
-        models = {}
-        for name, model in given.items():
-            models[name] = Prediction("value", numbers(name, model.values, len(truth)))
-            check_finite(name, models[name].values)
-    else:
-        task, truth, classes, models = _classify(y_true, given, task, pos_label, labels, sided)
-    weights, kept = row_weights(sample_weight, len(truth))
-    sample = Sample(task, truth, classes, weights)
+
+    def validate(y_true: Column, given: Mapping[str, Given], weights: Floats | None) -> Prepared:
+        if task == "regression":
+            sample, models = _measure(y_true, given)
+        else:
+            sample, models = _classify(y_true, given, task, pos_label, labels, sided)
+        if weights is None:
+            return Prepared(sample, models)
+        check_length("sample_weight", len(weights), len(sample))
+        return Prepared(replace(sample, weights=weights), models)
+
+    weights, kept = row_weights(sample_weight)
     if kept is None:
-        return Prepared(sample, models, None)
-    return Prepared(sample.take(kept), {n: m.take(kept) for n, m in models.items()}, kept)
+        try:
+            return validate(y_true, given, weights)
+        except MissingError as error:  # Found this way, complete targets cost no extra pass.
+            if error.name != "y_true":
+                raise
+    truth = as_series("y_true", y_true)
+    if weights is not None:
+        check_length("sample_weight", len(weights), len(truth))
+    kept = truth.is_not_null().to_numpy() & (True if kept is None else kept)
+    if not kept.any():
+        raise ValueError("y_true has no value in any row that counts.")
+    remaining = {name: _keep(name, model, kept) for name, model in given.items()}
+    prepared = validate(truth.filter(kept), remaining, None if weights is None else weights[kept])
+    return prepared._replace(kept=kept, unlabelled=truth.null_count())
+
+
+def _keep(name: str, model: Given, kept: Array) -> Given:
+    values = plain_array(model.values)
+    check_length(name, len(values), len(kept))
+    return model._replace(values=values[kept])
+
+
+def _measure(y_true: Column, given: Mapping[str, Given]) -> tuple[Sample, dict[str, Prediction]]:
+    truth = numbers("y_true", y_true)
+    check_finite("y_true", truth)
+    models = {}
+    for name, model in given.items():
+        models[name] = Prediction("value", numbers(name, model.values, len(truth)))
+        check_finite(name, models[name].values)
+    return Sample("regression", truth), models
 
 
 def _classify(
@@ -64,7 +119,7 @@ def _classify(
     pos_label: Label | None,
     labels: Column,
     sided: bool,
-) -> tuple[Task, Array, tuple[Label, ...], dict[str, Prediction]]:
+) -> tuple[Sample, dict[str, Prediction]]:
     truth = code_labels("y_true", y_true)
     rows = len(truth.codes)
     hard: dict[str, Coded] = {}
@@ -77,7 +132,7 @@ def _classify(
         if model.kind == "probability":
             check_probabilities(name, soft[name], " Other scores go in metrics.Scores(...).")
         else:
-            check_finite(name, soft[name])
+            check_scores(name, soft[name], model.values)
 
     named = [] if labels is None else listed(labels)
     found = union(named, truth.values, *(coded.values for coded in hard.values()))
@@ -102,7 +157,7 @@ def _classify(
         elif task == "multiclass":
             raise ValueError(f"{name} needs one column for each of the {len(classes)} classes.")
         models[name] = Prediction(given[name].kind, values, given[name].threshold)
-    return task, truth.positions(classes), classes, {name: models[name] for name in given}
+    return Sample(task, truth.positions(classes), classes), {name: models[name] for name in given}
 
 
 def _hard_labels(name: str, values: Column, truth: Coded) -> Coded:

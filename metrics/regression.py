@@ -73,7 +73,9 @@ def _rmse(rows: Rows, prediction: Prediction, options: Options) -> Linear:
         return through(plain, float(low), float(high), normal_quantile(options.confidence))
 
     squares = _errors(rows, prediction, np.square)
-    return Linear(value, centred(squares, mse.value, rate / rows.weight), estimate)
+    return Linear(
+        value, centred(squares, mse.value, rate / rows.weight), estimate, fragility=mse.fragility
+    )
 
 
 def _mae(rows: Rows, prediction: Prediction, options: Options) -> Linear:

@@ -52,7 +52,7 @@ class Prediction:
 
     kind: Kind
     values: Array
-    """Class positions for labels. Otherwise float64: one number a row, or in a multiclass task
+    """Class positions for labels. Otherwise floats: one number a row, or in a multiclass task
     one column a class, in the order of `Sample.classes`."""
     threshold: float | None = None
     """Binary only: a row is positive when its value is at least this."""
@@ -67,7 +67,8 @@ class Prediction:
             return best
         if self.threshold is None:
             return None
-        return (self.values >= self.threshold).view(np.uint8)
+        # A plain float would be rounded to the type of float32 scores.
+        return (self.values >= np.float64(self.threshold)).view(np.uint8)
 
     def take(self, rows: Array) -> Self:
         """The rows at these positions."""

@@ -16,8 +16,9 @@ MISSING = "(missing)"
 OTHER = "(other)"
 CROSS = " × "
 
-MOST_VALUES = 100
-"""A column with more values keeps its largest, and pools the rest."""
+MANY_VALUES = 100
+"""With more values than this, numbers are binned, and other columns pool their rare values."""
+MOST_VALUES = 500
 QUANTILE_BINS = 5
 _LEAST_KEPT_ROWS = 20
 _MOST_PERIODS = 16
@@ -41,7 +42,7 @@ class Slicing:
 
 
 def slice_column(
-    name: str, column: pl.Series, *, most_numbers: int = MOST_VALUES, most: int = MOST_VALUES
+    name: str, column: pl.Series, *, most_numbers: int = MANY_VALUES, most: int = MOST_VALUES
 ) -> Slicing:
     """Slice by value, or in bins if the column holds more than `most_numbers` numbers or times."""
     column = column.rename("value")
@@ -72,7 +73,7 @@ def cross(parts: Sequence[Slicing]) -> Slicing:
         width = len(right.values)
         codes = left.codes.astype(np.int32) * width + right.codes
         values = [f"{first}{CROSS}{second}" for first in left.values for second in right.values]
-        return _pooled(f"{left.column}{CROSS}{right.column}", values, codes, MOST_VALUES)
+        return _pooled(f"{left.column}{CROSS}{right.column}", values, codes)
 
     return reduce(pair, parts)
 
@@ -81,19 +82,20 @@ def _by_value(name: str, column: pl.Series, most: int, pattern: str | None = Non
     if column.dtype in (pl.Categorical, pl.Enum, pl.Binary, pl.Null):
         column = column.cast(pl.String)
     counts = column.drop_nulls().value_counts(name="rows")
-    if pooling := len(counts) > most:
+    if pooling := len(counts) > min(most, MANY_VALUES):
         counts = counts.filter(pl.col("rows") >= _LEAST_KEPT_ROWS)
         counts = counts.top_k(most, by=["rows", "value"], reverse=[False, True])
     kept = counts["value"].sort()
     texts = list(kept.dt.strftime(pattern)) if pattern else [_text(value) for value in kept]
+    narrow = pl.UInt8 if len(kept) < 254 else pl.UInt16
     if column.dtype == pl.String:
-        codes = column.cast(pl.Enum(kept), strict=False).to_physical().cast(pl.UInt8)
+        codes = column.cast(pl.Enum(kept), strict=False).to_physical().cast(narrow)
         positions = codes.fill_null(len(kept)).to_numpy()
     else:
-        numbers = pl.Series(np.arange(len(kept), dtype=np.uint8))
+        numbers = pl.Series(range(len(kept)), dtype=narrow)
         positions = (
             column.to_physical()
-            .replace_strict(kept.to_physical(), numbers, default=len(kept), return_dtype=pl.UInt8)
+            .replace_strict(kept.to_physical(), numbers, default=len(kept), return_dtype=narrow)
             .to_numpy()
         )
     return _with_missing(name, [*texts, *[OTHER] * pooling], positions, column)
@@ -107,7 +109,7 @@ def _text(value: object) -> str:
 
 def _with_missing(name: str, texts: list[str], codes: Array, column: pl.Series) -> Slicing:
     if column.has_nulls():
-        codes = np.where(column.is_null().to_numpy(), np.uint8(len(texts)), codes)
+        codes = np.where(column.is_null().to_numpy(), len(texts), codes)
         # A value that is really spelled like a marker is quoted, to stay a slice of its own.
         texts = [*(f'"{text}"' if text == MISSING else text for text in texts), MISSING]
     if texts.count(OTHER) > 1:
@@ -149,13 +151,13 @@ def _rounded(cuts: Array, known: Array) -> Array:
     return cuts
 
 
-def _pooled(name: str, values: list[str], codes: Array, most: int) -> Slicing:
+def _pooled(name: str, values: list[str], codes: Array) -> Slicing:
     sizes = bin_sums(codes, None, len(values))
     kept = sizes.nonzero()[0]
-    if pooling := len(kept) > most:
-        largest = np.argsort(-sizes, kind="stable")[:most]
+    if pooling := len(kept) > MANY_VALUES:
+        largest = np.argsort(-sizes, kind="stable")[:MOST_VALUES]
         kept = np.sort(largest[sizes[largest] >= _LEAST_KEPT_ROWS])
-    positions = np.full(len(values), len(kept), np.uint8)
+    positions = np.full(len(values), len(kept), np.min_scalar_type(len(kept)))
     positions[kept] = np.arange(len(kept))
     texts = [values[code] for code in kept] + [OTHER] * pooling
     return Slicing(name, tuple(texts), positions.take(codes))

@@ -14,8 +14,9 @@ from heldout.tasks.judge.rules import Rules
 from heldout.tasks.judge.slicing import choose_slices
 from heldout.tasks.models.scored import Scored
 
-MOST_CLASS_SLICES = 1000
-"""Above this many models × classes × slices, slices are not also broken down by class."""
+MOST_DETAILED = 1000
+"""Past this many models × slices, slices get only the decisive metrics. Past this many models ×
+slices × classes, they are not broken down by class."""
 
 
 class SeedSpread(NamedTuple):
@@ -46,7 +47,8 @@ def compare_models(splits: Splits, models: Sequence[Scored], rules: Rules) -> Co
     predictions, sample = predictions_of(models), splits.sample
     baseline = models[0].record.name
     slicings, passed_over = choose_slices(splits, predictions, rules)
-    cells = len(predictions) * len(sample.classes) * sum(len(s.values) for s in slicings)
+    cells = len(predictions) * sum(len(slicing.values) for slicing in slicings)
+    detailed = not rules.search and cells <= MOST_DETAILED
     by_class = any(guardrail.label and guardrail.slices for guardrail in rules.guardrails)
     comparison = compare_predictions(
         sample,
@@ -54,8 +56,8 @@ def compare_models(splits: Splits, models: Sequence[Scored], rules: Rules) -> Co
         baseline,
         custom=rules.custom,
         slicings=slicings,
-        only_on_slices=rules.decisive if rules.search else None,
-        classes_on_slices=by_class or (cells <= MOST_CLASS_SLICES and not rules.search),
+        only_on_slices=None if detailed else rules.decisive,
+        classes_on_slices=by_class or (detailed and cells * len(sample.classes) <= MOST_DETAILED),
         confidence=rules.confidence,
         beta=rules.beta,
         k=rules.k,

@@ -61,7 +61,9 @@ def count_changes(compared: Compared, sample: Sample) -> list[Change]:
                 fixed=int(fixed),
                 broken=int(broken),
             )
-            for (column, value), (same, fixed, broken) in zip(places, counts, strict=True)
+            for (column, value), (same, fixed, broken) in dict(
+                zip(places, counts, strict=True)
+            ).items()
             if same + fixed + broken
         ]
     return changes

@@ -28,6 +28,7 @@ class Held:
     """The gain for a tolerance, and otherwise the candidate's own value."""
     broken: list[Key] = field(default_factory=list)
     unsettled: list[Key] = field(default_factory=list)
+    lacks_slices: bool = False
 
     @property
     def is_broken(self) -> bool:
@@ -70,7 +71,8 @@ def hold_guardrails(compared: Compared, model: str, rules: Rules) -> list[Held]:
             for row in (Key(*key[:3], *place) for place in places)
         }
         status = _standing(compared, key, side, limit, to_hold, rules.confidence)
-        if guardrail.slices and not places and status == "holds":
+        lacks_slices = bool(guardrail.slices) and not places
+        if lacks_slices and status == "holds":
             status = "unsettled"
         held.append(
             Held(
@@ -82,6 +84,7 @@ def hold_guardrails(compared: Compared, model: str, rules: Rules) -> list[Held]:
                 seeded_gain(compared, key) if side == "tolerance" else comparison.own[key],
                 [row for row, standing in slices.items() if standing == "broken"],
                 [row for row, standing in slices.items() if standing == "unsettled"],
+                lacks_slices,
             )
         )
     return held

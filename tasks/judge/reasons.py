@@ -96,6 +96,8 @@ def about_guardrail(comparison: Comparison, held: Held) -> Iterator[str]:
 
     if isnan(held.estimate.value):
         yield f"{model} cannot pass {rule}: it is undefined, because {held.estimate.undefined}."
+    elif held.lacks_slices and held.status != "broken":
+        yield f"{model} cannot pass {rule}: it is to hold on slices, and no feature gave any."
     elif held.status != "holds":
         paired = held.side == "tolerance"
         span = interval_text(_range(*_ends(comparison, held.key, paired=paired)), signed=paired)
@@ -160,6 +162,8 @@ def about_settling(standing: Standing, rows: int, needed: int | None) -> str:
         )
     if isnan(standing.gain.value) or any(isnan(h.estimate.value) for h in standing.guardrails):
         return "To settle it, gate on metrics that are defined for both models on these test rows."
+    if any(held.lacks_slices for held in standing.guardrails):
+        return "To settle it, name columns in data.slices, or take slices off the guardrail."
     if isnan(standing.low):
         return "To settle it, add test rows, above all of the rarest class."
     if standing.seed_variance > 0:

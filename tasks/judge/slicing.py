@@ -9,7 +9,7 @@ import polars as pl
 from heldout.metrics.losses import true_class_values
 from heldout.metrics.parallel import each
 from heldout.metrics.sample import Floats, Prediction, Sample
-from heldout.metrics.slices import Slicing, cross, slice_column
+from heldout.metrics.slices import MOST_VALUES, Slicing, cross, slice_column
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.judge.rules import Rules
 
@@ -44,6 +44,12 @@ def choose_slices(splits: Splits, predictions: Mapping[str, Prediction], rules: 
 
     cut = {name: named(name) for name in dict.fromkeys(sum(rules.slices, ()))}
     slicings = [cross([cut[name] for name in names]) for names in rules.slices]
+    for name, slicing in cut.items():
+        # Whole numbers may be codes, and a bin of codes would hide one that breaks a guardrail.
+        guarded = (name,) in rules.slices and any(rail.covers(name) for rail in rules.guardrails)
+        if guarded and splits.test.schema[name].is_integer():
+            by_value = slice_column(name, column(name), most_numbers=MOST_VALUES)
+            slicings += [by_value] if by_value.values != slicing.values else []
     if not rules.search or len(predictions) < 2:
         return Chosen(slicings, 0)
 

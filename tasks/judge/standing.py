@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor, isnan, log10
 
+import numpy as np
+
 from heldout.metrics.comparison import Key
 from heldout.metrics.estimate import Estimate
 from heldout.metrics.regression import normal_quantile
@@ -58,7 +60,7 @@ def standing_of(compared: Compared, model: str, rules: Rules, checks: Sequence[C
         found,
         float(found.spread - gain(compared.comparison, key).spread),
         level,
-        *ends(found, level),
+        *np.clip(ends(found, level), *compared.comparison.range_of(key.metric, True)).tolist(),
         exceeds=shown_above(found, rules.min_gain, level),
         # Keeping needs every candidate to fall short, so their number cannot flatter that.
         falls_short=ends(found, rules.confidence)[1] <= rules.min_gain,
@@ -69,6 +71,8 @@ def standing_of(compared: Compared, model: str, rules: Rules, checks: Sequence[C
 
 def rows_needed(standing: Standing, rules: Rules, rows: int) -> int | None:
     """About how many test rows would settle an open candidate. None if no number would."""
+    if any(held.lacks_slices for held in standing.guardrails):
+        return None
     questions = []
     if not standing.exceeds:
         questions.append((standing.gain, rules.min_gain, standing.seed_variance))

@@ -197,6 +197,11 @@ def test_a_difference_needs_both_models():
     assert reason == "for the baseline, the model gives labels, not scores"
 
 
+def test_float32_scores_meet_the_threshold_as_they_are():
+    scores = np.array([0.7, 0.9], np.float32)  # The first is just below 0.7.
+    assert metrics.recall([1, 1], scores, threshold=0.7) == 0.5
+
+
 def test_thresholds_by_model():
     p = [0.2, 0.4, 0.6, 0.8]
     result = compare("binary", [0, 1, 1, 1], p, p, threshold={"new": 0.3})
@@ -221,6 +226,10 @@ def test_rows_with_no_target_are_set_aside_and_counted(column, classes):
         ({"baseline": "odl"}, "There is no model 'odl'"),
         ({"task": "ranking"}, "task must be one of binary, multiclass, regression"),
         ({"threshold": {"nwe": 0.3}}, "There is no model 'nwe'"),
+        ({"threshold": "half"}, "threshold must be a finite number"),
+        ({"slices": ["region"]}, "slices must map names to columns"),
+        ({"predictions": {"old": 0.2}}, "Expected a column with one value a row"),
+        ({"predictions": {"old": Scores([2**53, 2**53 + 1, 0])}}, "too large to keep their order"),
         ({"confidence": 95}, "confidence must be between 0 and 1"),
         ({"pos_label": "1"}, "pos_label is '1', but the classes are 0, 1"),
         ({"groups": [1, None, 2]}, "groups has no value in 1 of 3 rows"),

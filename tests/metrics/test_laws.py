@@ -78,6 +78,16 @@ def test_bad_input_is_refused(metric, task):
         function(truth, predicted, sample_weight=[None] + [1] * 59)
 
 
+def test_rows_with_no_target_or_no_weight_are_set_aside(metric, task):
+    truth, predicted = draw(task, 0)
+    function, predicted = getattr(metrics, metric.name), as_needed(metric, predicted).astype(float)
+    expected = same(function(truth[2:], predicted[2:]))
+    predicted[:2] = np.nan
+    assert function(truth, predicted, sample_weight=[0, 0] + [1] * 58) == expected
+    with pytest.warns(UserWarning, match="2 rows with no value in y_true were set aside"):
+        assert function([None, np.nan, *truth[2:].tolist()], predicted) == expected
+
+
 @pytest.mark.parametrize("rows", [1, 5])
 def test_one_class_gives_a_value_in_range_or_a_reason(metric, task, rows):
     _, predicted = draw(task, 0, rows=rows)

@@ -20,6 +20,7 @@ PROMOTIONS = (
     ("groups, 15 of 10 rows", "roc_auc"),
     ("groups, 100 of 10 rows", "accuracy"),
     ("10 classes, 10 per class", "log_loss"),
+    ("10 classes, 10 per class", "average_precision"),
     ("regression, 30 rows", "rmse"),
     ("regression, heavy tails (t with 3 df)", "rmse"),
 )

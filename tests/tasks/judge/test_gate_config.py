@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -44,20 +45,20 @@ def prepare(tmp_path):
     for name, skill in skills.items():
         margin = skill * (table["y"].to_numpy() - 0.5) + random.normal(size=ROWS)
         table = table.with_columns(pl.Series(name, expit(margin)))
-    table.write_parquet(tmp_path / "test.parquet")
     (tmp_path / "gate_metrics.py").write_text(OWN)
+    return partial(judge, tmp_path, table)
 
-    def build(data="", rest=""):
-        models = "".join(f'[models.{name}]\nprobability = "{name}"\n' for name in skills)
-        text = f'[data]\ntest = "test.parquet"\ntarget = "y"\n{data}\n{models}{rest}'
-        (tmp_path / "gate.toml").write_text(text)
-        config = read_config(tmp_path / "gate.toml")
-        splits = load_splits(config, datetime.now(UTC))
-        rules = plan_rules(config, splits)
-        scores = [scored(n, Prediction("probability", table[n].to_numpy(), 0.5)) for n in skills]
-        return compare_models(splits, scores, rules), scores, rules
 
-    return build
+def judge(folder, table, data="", rest=""):
+    table.write_parquet(folder / "test.parquet")
+    models = "".join(f'[models.{name}]\nprobability = "{name}"\n' for name in ("old", "new"))
+    text = f'[data]\ntest = "test.parquet"\ntarget = "y"\n{data}\n{models}{rest}'
+    (folder / "gate.toml").write_text(text)
+    config = read_config(folder / "gate.toml")
+    splits = load_splits(config, datetime.now(UTC))
+    rules = plan_rules(config, splits)
+    scores = [scored(n, Prediction("probability", table[n].to_numpy(), 0.5)) for n in config.models]
+    return compare_models(splits, scores, rules), scores, rules
 
 
 def test_the_search_finds_the_weak_slice_and_counts_all_it_looked_at(prepare):
@@ -81,6 +82,20 @@ def test_a_guardrail_can_name_its_slice_columns(prepare):
         rail = f'{{ metric = "TPR", tolerance = 0.01, slices = ["{column}"] }}'
         compared, models, rules = prepare(rest=f"[gate]\nguardrails = [{rail}]")
         assert reach_verdict(compared, models, rules, []).decision == decision
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.String])
+def test_one_bad_code_among_many_breaks_a_slice_guardrail(tmp_path, dtype):
+    random, code = np.random.default_rng(0), np.arange(18_000) % 120
+    truth = random.integers(2, size=len(code))
+    models = {
+        name: expit(skill * (truth - 0.5) + random.normal(size=len(code)))
+        for name, skill in (("old", 1), ("new", np.where(code == 67, -1, 1.5)))
+    }
+    table = pl.DataFrame({"y": truth, "code": pl.Series(code).cast(dtype), **models})
+    gate = rail('metric = "roc_auc", tolerance = 0.02, slices = true')
+    verdict = reach_verdict(*judge(tmp_path, table, 'slices = ["code"]', gate), [])
+    assert (verdict.decision, verdict.guardrails[0].broken_slices) == ("keep", ["code = 67"])
 
 
 def test_letter_case_does_not_matter(prepare):

@@ -163,7 +163,18 @@ def test_an_unsettled_slice_is_listed_and_does_not_block():
 
 def test_a_slice_guardrail_with_no_slices_never_passes():
     rules = guarded(Guardrail("recall", tolerance=0.5, slices=True))
-    assert verdict_on(*binary(old=1, new=2), rules).decision == "inconclusive"
+    verdict = verdict_on(*binary(old=1, new=2), rules)
+    assert (verdict.decision, verdict.rows_needed) == ("inconclusive", None)
+    assert "no feature gave any" in verdict.reasons[1]
+
+
+def test_a_reason_keeps_its_interval_in_range():
+    sample, _ = binary(40)
+    models = {
+        "old": Prediction("label", sample.truth),
+        "new": Prediction("label", 1 - sample.truth),
+    }
+    assert "interval −1.00" in verdict_on(sample, models, Rules("accuracy")).reasons[0]
 
 
 def test_an_undefined_metric_never_passes():
