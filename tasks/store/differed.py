@@ -14,8 +14,7 @@ MOST_LISTED = 8
 
 def what_differed(before: Result, now: Result) -> list[str]:
     sentences = [
-        f"The {split} data changed: {getattr(before.rows, split):,} rows then, "
-        f"{getattr(now.rows, split):,} now."
+        _data_change(split, getattr(before.rows, split), getattr(now.rows, split))
         for split in ("train", "test")
         if _fingerprint(before, split) != _fingerprint(now, split)
     ]
@@ -33,6 +32,12 @@ def what_differed(before: Result, now: Result) -> list[str]:
         "Library versions changed": list(_changes(before.versions, now.versions)),
     }
     return sentences + [f"{what}: {_listed(items)}." for what, items in changes.items() if items]
+
+
+def _data_change(split: str, before: int, now: int) -> str:
+    if before == now:
+        return f"The {split} data changed in content; it still has {now:,} rows."
+    return f"The {split} data changed: {before:,} rows then, {now:,} now."
 
 
 def _fingerprint(result: Result, split: str) -> str | None:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from heldout.tasks.report.numbers import moment
+from heldout.tasks.report.numbers import moment, number
 from heldout.tasks.store.failures import Failure, read_failures
 from heldout.tasks.store.files import locked, replace_text
 from heldout.tasks.store.roster import Served, read_roster
@@ -42,7 +42,7 @@ def write_index(out: Path) -> None:
         lstrip_blocks=True,
     )
     templates.filters["segment"] = lambda name: quote(name, safe="")
-    templates.filters["moment"] = moment
+    templates.filters.update(moment=moment, number=number)
     # Of two runs that end together, the one that read less must not write last.
     with locked(out):
         roster, failures = read_roster(out), read_failures(out)

@@ -39,6 +39,7 @@ class Summary(Record):
     sentence: str
     standings: list[Standing]
     failed_models: list[str]
+    alerts: list[str]
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -69,6 +70,7 @@ class Summary(Record):
                 if row.metric == result.gate.metric and row.label is row.slice_column is None
             ],
             failed_models=[model.name for model in result.models if model.error],
+            alerts=result.history.alerts if result.history else [],
         )
 
     def standing(self, model: str | None) -> Standing | None:

@@ -55,6 +55,8 @@ def test_fresh_rows_of_the_same_kind_are_no_drop_but_weaker_ones_are(project):
     history = run_here(project, config).history
     assert history.alerts[0].startswith("The baseline, old, got worse since the last run")
     assert history.drops[0] == history.alerts[0]
+    assert history.alerts[0] in project.index()
+    assert history.differed == ["The test data changed in content; it still has 1,200 rows."]
 
 
 def test_a_baseline_that_only_lost_its_calibration_is_called_out(project):
