@@ -9,6 +9,7 @@ from heldout.metrics.sample import Sample
 from heldout.tasks.checks.run import require_known_codes
 from heldout.tasks.data.labels import list_labels
 from heldout.tasks.data.load import form_splits
+from heldout.tasks.judge.guardrails import guardrails_in_words
 from heldout.tasks.judge.rules import plan_rules
 from heldout.tasks.models.plan import plan_models
 
@@ -31,6 +32,7 @@ def check(config_path: Path) -> None:
         ("baseline", baseline),
         ("candidates", ", ".join(candidates) or "none, so there will be no verdict"),
         ("gate", f"{rules.metric}, at confidence {rules.confidence:g}"),
+        *(("guardrail", rule) for rule in guardrails_in_words(rules)),
     ]
     print(f"{config_path} is ready to run.")
     print("\n".join(f"  {heading:<11}{text}" for heading, text in lines if text))

@@ -15,6 +15,15 @@ _PLAIN: tuple[Metric, ...] = (
 )
 METRICS = (*_PLAIN, *(metric.weighted() for metric in _PLAIN if metric.average))
 ALIASES = {"tpr": "recall", "sensitivity": "recall", "specificity": "tnr"}
+OTHER_NAMES = {
+    "auc": "roc_auc",
+    "auroc": "roc_auc",
+    "pr_auc": "average_precision",
+    "auprc": "average_precision",
+    "cross_entropy": "log_loss",
+    "ppv": "precision",
+}
+"""What other tools call a metric, or a near relative. Only ever offered as a suggestion."""
 
 _BY_NAME = {metric.name: metric for metric in METRICS}
 _BY_NAME |= {
@@ -34,6 +43,6 @@ def find_metric(name: str, own: tuple[Metric, ...] = ()) -> Metric:
     wanted = name.strip().lower()
     if wanted in known:
         return known[wanted]
-    nearest = get_close_matches(wanted, known, n=1, cutoff=0.3)
+    nearest = get_close_matches(OTHER_NAMES.get(wanted, wanted), known, n=1, cutoff=0.3)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
     raise ValueError(f"There is no metric {name!r}. {hint}")

@@ -123,7 +123,7 @@ def _check_class_count(name: str, count: int) -> None:
     if count > MOST_CLASSES:
         raise ValueError(
             f"{name} has {count:,} distinct values, and the limit is {MOST_CLASSES:,} classes. "
-            "Does it hold scores, ids or a regression target?"
+            'For scores, give a threshold; for amounts, use task="regression".'
         )
 
 

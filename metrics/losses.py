@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import nan
+from math import log, nan
 from typing import NamedTuple
 
 import numpy as np
 
 from heldout.metrics.estimate import Estimate, proportion, skewed, symmetric
-from heldout.metrics.metric import NON_NEGATIVE, Metric, Options
+from heldout.metrics.metric import Metric, Options
 from heldout.metrics.parallel import fill
 from heldout.metrics.rows import Moments, PerRow, Rows
 from heldout.metrics.sample import Array, Floats, Prediction
@@ -145,7 +145,7 @@ METRICS = (
         explanation="The penalty on the probabilities, in nats. Confident mistakes cost the most.",
         direction="lower",
         needs="probability",
-        range=NON_NEGATIVE,
+        range=(0.0, -log(EPSILON)),
         headline=("binary", "multiclass"),
         linearise=_log_loss,
     ),

@@ -112,12 +112,13 @@ class Measurement:
                 if name != self.baseline and self.baseline in models:
                     base = self.own[self.baseline, metric.name, label]
                     linears = linear, models[self.baseline]
-                    difference = self._difference(metric, own, base, next(moments), linears)
+                    difference = self._difference(metric, label, own, base, next(moments), linears)
                 self._record((name, metric.name, label), own, difference)
 
     def _difference(
         self,
         metric: Metric,
+        label: int | None,
         own: Estimate,
         base: Estimate,
         moments: Moments,
@@ -131,7 +132,13 @@ class Measurement:
             return IDENTICAL  # The same imperfect order of rows, as after recalibration.
         plain = symmetric(value, moments, self.rows, floor=_least_variance(*linears), paired=True)
         delong = nan
-        if isinstance(metric, RankMetric) and metric.two_sample and self.rows.starts is None:
+        two_classes = label is not None or self.rows.sample.task == "binary"
+        if (
+            isinstance(metric, RankMetric)
+            and metric.two_sample
+            and two_classes
+            and self.rows.starts is None
+        ):
             delong = erfc(abs(value) / sqrt(2 * plain.variance)) if plain.variance > 0 else nan
         return plain._replace(
             spread=plain.spread * linears[0].inflation,

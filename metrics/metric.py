@@ -1,7 +1,6 @@
 """The record that describes a metric. Tables, gates, docs and shared tests are driven from it."""
 
 from dataclasses import dataclass, replace
-from math import inf
 from typing import Literal, NamedTuple, Self
 
 from heldout.metrics.sample import Kind, Prediction, Task
@@ -9,7 +8,6 @@ from heldout.metrics.sample import Kind, Prediction, Task
 Direction = Literal["higher", "lower", "zero"]
 
 CLASSIFICATION: tuple[Task, ...] = ("binary", "multiclass")
-NON_NEGATIVE = (0.0, inf)
 
 
 class Options(NamedTuple):

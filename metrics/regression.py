@@ -9,7 +9,7 @@ import numpy as np
 from heldout.metrics.calibration import folding_bias
 from heldout.metrics.estimate import Estimate, skewed, standard_error, symmetric, through
 from heldout.metrics.losses import Linear, RowMetric, centred, mean_loss, undefined
-from heldout.metrics.metric import NON_NEGATIVE, Direction, Options
+from heldout.metrics.metric import Direction, Options
 from heldout.metrics.ordering import order_scores
 from heldout.metrics.parallel import fill
 from heldout.metrics.rows import Moments, PerRow, Rows
@@ -208,7 +208,7 @@ def _metric(
     linearise: Callable[[Rows, Prediction, Options], Linear],
     *,
     direction: Direction = "lower",
-    bounds: tuple[float, float] = NON_NEGATIVE,
+    bounds: tuple[float, float] = (0.0, inf),
     headline: bool = False,
     judged_by: RowMetric | None = None,
 ) -> RowMetric:

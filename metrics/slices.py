@@ -42,7 +42,12 @@ class Slicing:
 
 
 def slice_column(
-    name: str, column: pl.Series, *, most_numbers: int = MANY_VALUES, most: int = MOST_VALUES
+    name: str,
+    column: pl.Series,
+    *,
+    most_numbers: int = MANY_VALUES,
+    most: int = MOST_VALUES,
+    always_pool: bool = False,
 ) -> Slicing:
     """Slice by value, or in bins if the column holds more than `most_numbers` numbers or times."""
     column = column.rename("value")
@@ -65,7 +70,7 @@ def slice_column(
         return _periods(name, column, most)
     if many and column.dtype.is_numeric():
         return _quantile_bins(name, column)
-    return _by_value(name, column, most)
+    return _by_value(name, column, most, always_pool=always_pool)
 
 
 def cross(parts: Sequence[Slicing]) -> Slicing:
@@ -78,11 +83,19 @@ def cross(parts: Sequence[Slicing]) -> Slicing:
     return reduce(pair, parts)
 
 
-def _by_value(name: str, column: pl.Series, most: int, pattern: str | None = None) -> Slicing:
+def _by_value(
+    name: str,
+    column: pl.Series,
+    most: int,
+    pattern: str | None = None,
+    *,
+    always_pool: bool = False,
+) -> Slicing:
     if column.dtype in (pl.Categorical, pl.Enum, pl.Binary, pl.Null):
         column = column.cast(pl.String)
     counts = column.drop_nulls().value_counts(name="rows")
-    if pooling := len(counts) > min(most, MANY_VALUES):
+    distinct = len(counts)
+    if always_pool or distinct > min(most, MANY_VALUES):
         counts = counts.filter(pl.col("rows") >= _LEAST_KEPT_ROWS)
         counts = counts.top_k(most, by=["rows", "value"], reverse=[False, True])
     kept = counts["value"].sort()
@@ -98,7 +111,7 @@ def _by_value(name: str, column: pl.Series, most: int, pattern: str | None = Non
             .replace_strict(kept.to_physical(), numbers, default=len(kept), return_dtype=narrow)
             .to_numpy()
         )
-    return _with_missing(name, [*texts, *[OTHER] * pooling], positions, column)
+    return _with_missing(name, [*texts, *[OTHER] * (len(kept) < distinct)], positions, column)
 
 
 def _text(value: object) -> str:

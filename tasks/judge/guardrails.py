@@ -26,6 +26,8 @@ class Held:
     status: Standing
     estimate: Estimate
     """The gain for a tolerance, and otherwise the candidate's own value."""
+    confidence: float
+    """That of the interval which decided the status."""
     broken: list[Key] = field(default_factory=list)
     unsettled: list[Key] = field(default_factory=list)
     lacks_slices: bool = False
@@ -56,6 +58,10 @@ def _limits(rules: Rules) -> Iterator[tuple[Guardrail, Side, float]]:
                 yield guardrail, side, limit
 
 
+def guardrails_in_words(rules: Rules) -> list[str]:
+    return [_in_words(rules, *limit) for limit in _limits(rules)]
+
+
 def hold_guardrails(compared: Compared, model: str, rules: Rules) -> list[Held]:
     comparison = compared.comparison
     # A candidate needs every limit to hold, so only the number of candidates can flatter one.
@@ -82,6 +88,7 @@ def hold_guardrails(compared: Compared, model: str, rules: Rules) -> list[Held]:
                 _in_words(rules, guardrail, side, limit),
                 status,
                 seeded_gain(compared, key) if side == "tolerance" else comparison.own[key],
+                rules.confidence if status == "broken" else to_hold,
                 [row for row, standing in slices.items() if standing == "broken"],
                 [row for row, standing in slices.items() if standing == "unsettled"],
                 lacks_slices,

@@ -4,16 +4,19 @@ from collections.abc import Iterator, Sequence
 from math import isnan
 from typing import NamedTuple
 
+import numpy as np
+
 from heldout.metrics.comparison import Comparison, Key
 from heldout.metrics.estimate import IDENTICAL
 from heldout.tasks.judge.compare import Compared
-from heldout.tasks.judge.gains import outcomes
+from heldout.tasks.judge.gains import ends, gain, outcomes, seeded_gain
 from heldout.tasks.judge.guardrails import Held, slice_name
 from heldout.tasks.judge.rules import Rules
 from heldout.tasks.judge.standing import Standing
 from heldout.tasks.report.numbers import interval_text, number, value_text
 
 _MOST_NAMED = 4
+_GOOD_WAY = {"higher": "", "lower": " (lower is better)", "zero": " (nearer 0 is better)"}
 _MISTAKES = {"recall": ("fnr", "false negatives"), "fpr": ("fpr", "false positives")}
 
 
@@ -65,9 +68,8 @@ def about_gain(compared: Compared, standing: Standing, rules: Rules) -> str:
     if isnan(standing.low):
         return f"{values}, but there are too few rows to put an interval on the difference."
     measured = _range(found.value, standing.low, standing.high)
-    allowances = [f"{len(compared.candidates)} candidates"] * (len(compared.candidates) > 1)
-    allowances += ["the spread between seeds"] * (standing.seed_variance > 0)
-    allowing = f", allowing for {listing(allowances)}" if allowances else ""
+    allowing = _allowing(compared, standing.key, standing.level)
+    way = _GOOD_WAY[rules.find(rules.metric).direction]
     needed = f"the {rules.min_gain:g} required" if rules.min_gain else "0"
     if standing.exceeds:
         finding = f"That is shown to exceed {needed}."
@@ -81,27 +83,33 @@ def about_gain(compared: Compared, standing: Standing, rules: Rules) -> str:
     else:
         finding = f"The true gain could be above or below {needed}."
     return (
-        f"{values}: a gain of {value_text(measured, signed=True)} ({rules.confidence * 100:g}% "
-        f"interval {interval_text(measured, signed=True)}{allowing}). {finding}"
+        f"{values}{way}: a gain of {value_text(measured, signed=True)} "
+        f"({rules.confidence * 100:g}% interval {interval_text(measured, signed=True)}{allowing}). "
+        f"{finding}"
     )
 
 
-def about_guardrail(comparison: Comparison, held: Held) -> Iterator[str]:
+def about_guardrail(compared: Compared, held: Held) -> Iterator[str]:
+    comparison, paired = compared.comparison, held.side == "tolerance"
     model, rule = held.key.model, f"the guardrail “{held.rule}”"
 
     def figures(key: Key) -> str:
-        if held.side == "tolerance":
+        if paired:
             return _against_baseline(comparison, key)
-        return value_text(_range(*_ends(comparison, key, paired=False)))
+        own = comparison.finding(key, paired=False)
+        return value_text(_range(own.value, own.low, own.high))
 
     if isnan(held.estimate.value):
         yield f"{model} cannot pass {rule}: it is undefined, because {held.estimate.undefined}."
     elif held.lacks_slices and held.status != "broken":
         yield f"{model} cannot pass {rule}: it is to hold on slices, and no feature gave any."
     elif held.status != "holds":
-        paired = held.side == "tolerance"
-        span = interval_text(_range(*_ends(comparison, held.key, paired=paired)), signed=paired)
-        span = f"{'difference' if paired else 'interval'} {span}" if span else "no interval"
+        decided = np.clip(
+            ends(held.estimate, held.confidence), *comparison.range_of(held.key.metric, paired)
+        )
+        span = interval_text(_range(held.estimate.value, *decided.tolist()), signed=paired)
+        allowing = _allowing(compared, held.key, held.confidence, seeds=paired)
+        span = f"{'gain' if paired else 'interval'} {span}{allowing}" if span else "no interval"
         verb = "breaks" if held.status == "broken" else "is not yet shown to keep"
         yield f"{model} {verb} {rule}: {figures(held.key)} ({span})."
     if held.broken:
@@ -116,9 +124,14 @@ def about_guardrail(comparison: Comparison, held: Held) -> Iterator[str]:
         )
 
 
-def _ends(comparison: Comparison, key: Key, *, paired: bool) -> tuple[float, float, float]:
-    finding = comparison.finding(key, paired=paired)
-    return finding.value, finding.low, finding.high
+def _allowing(compared: Compared, key: Key, confidence: float, *, seeds: bool = True) -> str:
+    """Why an interval that decides is wider than the one in the tables."""
+    comparison, allowances = compared.comparison, []
+    if len(compared.candidates) > 1 and confidence > comparison.confidence:
+        allowances.append(f"{len(compared.candidates)} candidates")
+    if seeds and seeded_gain(compared, key).spread > gain(comparison, key).spread:
+        allowances.append("the spread between seeds")
+    return f", allowing for {listing(allowances)}" if allowances else ""
 
 
 def about_losses(compared: Compared, standing: Standing, rules: Rules) -> Iterator[str]:

@@ -7,7 +7,7 @@ from math import inf
 from heldout.configs import gate
 from heldout.configs.errors import InputError, suggest
 from heldout.configs.schema import Config
-from heldout.metrics.catalogue import ALIASES, METRICS, find_metric, metrics_for
+from heldout.metrics.catalogue import ALIASES, METRICS, OTHER_NAMES, find_metric, metrics_for
 from heldout.metrics.custom import CustomMetric
 from heldout.metrics.metric import Metric
 from heldout.metrics.sample import Sample, label_text
@@ -97,7 +97,7 @@ def _metric(key: str, name: str, sample: Sample, custom: tuple[Metric, ...]) -> 
         metric = find_metric(name, custom)
     except ValueError:
         aliases = [alias for alias, target in ALIASES.items() if target in names]
-        hint = suggest(name, names + aliases)
+        hint = suggest(OTHER_NAMES.get(name, name), names + aliases)
         raise InputError(f"{key}: there is no metric {name!r}. {hint}") from None
     if metric not in usable:
         raise InputError(

@@ -65,7 +65,9 @@ def choose_slices(splits: Splits, predictions: Mapping[str, Prediction], rules: 
 
 
 def _searched(column: pl.Series) -> Slicing:
-    return slice_column(column.name, column, most_numbers=SEARCH_VALUES, most=2 * SEARCH_VALUES)
+    return slice_column(
+        column.name, column, most_numbers=SEARCH_VALUES, most=2 * SEARCH_VALUES, always_pool=True
+    )
 
 
 class _Screened(NamedTuple):

@@ -35,6 +35,11 @@ def reach_verdict(
         decision = "keep"
 
     sentences = [_about_block(check) for check in blocks]
+    sentences += [
+        f"Any gain over {baseline} says little. {check.message} {check.advice}"
+        for check in checks
+        if (check.code, check.model, check.status) == ("worse-than-chance", baseline, "warning")
+    ]
     sentences += _about_candidates(compared, standings, rules)
     sentences += [f"{record.name} failed to run: {record.error}" for record in failed]
     needed = None
@@ -81,7 +86,7 @@ def _about_candidates(compared: Compared, standings: list[Standing], rules: Rule
             if held.is_broken or (
                 not standing.ruled_out and (place == 0 or held.status != "holds")
             ):
-                sentences += reasons.about_guardrail(compared.comparison, held)
+                sentences += reasons.about_guardrail(compared, held)
         sentences += reasons.about_losses(compared, standing, rules)
         sentences += map(_about_block, standing.blocks)
     rest = standings[_MOST_DESCRIBED:]
@@ -124,6 +129,8 @@ def _summary(
         why = f"the {reasons.listing(codes)} {checks} a verdict"
     elif leader is None or leader.ruled_out:
         why = f"{reasons.listing([record.name for record in failed])} failed to run"
+    elif leader.gain.undefined:
+        why = f"{label} is undefined, because {leader.gain.undefined.rstrip('.')}"
     elif not leader.exceeds:
         why = f"these test rows do not show whether {leader.model} {beats}"
     elif leader.blocks:

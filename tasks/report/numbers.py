@@ -54,8 +54,6 @@ def number(value: float, margin: float | None = None, *, signed: bool = False) -
     >>> number(0.71234, 0.012), number(31234.5, 2100), number(0.5), number(-0.25, signed=True)
     ('0.712', '31,200', '0.5', '−0.25')
     """
-    if margin and margin < abs(value) * 1e-12:  # Rounding error, not uncertainty.
-        margin = None
     power = _power(value or margin or 1)
     if margin:
         last = max(_power(margin) - 1, power - _MOST_DIGITS + 1)
@@ -67,7 +65,8 @@ def number(value: float, margin: float | None = None, *, signed: bool = False) -
         digits = max(power - last, 0) if margin else _PLAIN_DIGITS - 1
         return f"{sign}{abs(value):.{digits}e}" if value else "0"
     text = f"{abs(rounded):,.{max(-last, 0)}f}"
-    if not margin and "." in text:
+    exact = not margin or margin < abs(value) * 1e-12  # Rounding error is not uncertainty.
+    if exact and "." in text:
         text = text.rstrip("0").rstrip(".")
     return sign + text
 

@@ -284,7 +284,11 @@ def errors() -> alt.LayerChart:
 
 
 def trend() -> alt.LayerChart:
-    x = alt.X("time:T", title=None).scale(type="utc", padding=12).axis(grid=False)
+    # Vega's own labels use a 12-hour clock with no AM or PM.
+    clock = alt.TimeFormatSpecifier(
+        hours="%H:%M", minutes="%H:%M", seconds="%H:%M:%S", date="%b %d"
+    )
+    x = alt.X("time:T", title=None).scale(type="utc", padding=12).axis(grid=False, format=clock)
     y, low = (alt.Y(f"{field}:Q", title=None).scale(zero=False) for field in ("value", "low"))
     columns = ("time", "when", "value", "low", "high", "text")
     runs = rows("trend", *columns, picked=True)

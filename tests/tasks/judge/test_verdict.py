@@ -229,6 +229,17 @@ def test_a_lucky_seed_is_not_promoted():
     assert "More test rows alone would not settle it" in verdict.reasons[-1]
 
 
+def test_a_guardrails_reason_shows_the_interval_that_decided():
+    sample, models = binary(old=1, new=2)
+    seeds = {"new": tuple(replace(models["new"], threshold=cut) for cut in (0.3, 0.7))}
+    verdict = verdict_on(
+        sample, models, guarded(Guardrail("recall", tolerance=0.01)), repeats=seeds
+    )
+    assert verdict.guardrails[0].status == "unsettled"
+    assert "(gain −0." in verdict.reasons[1]
+    assert verdict.reasons[1].endswith("allowing for the spread between seeds).")
+
+
 def test_rows_fixed_and_broken():
     sample, models = binary(old=1, new=2)
     old, new = (model.labels == sample.truth for model in models.values())
