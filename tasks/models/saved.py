@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from heldout.metrics.inputs import sum_tolerance
 from heldout.metrics.sample import Array, Kind, Label, Task
@@ -37,13 +38,13 @@ class SavedModel:
     def classes_seen(self) -> tuple[int, ...] | None:
         return tuple(sorted(self.answers.values())) or None
 
-    def predict(self, inputs: Any) -> Array:
-        """The values of a `Prediction` for inputs from the encoder. Raises `ModelError`."""
+    def predict(self, inputs: Any, rows: pl.DataFrame) -> Array:
+        """The values of a `Prediction` for `rows`, encoded as `inputs`. Raises `ModelError`."""
         from joblib import parallel_config
 
         method = _METHODS.get(self.kind, "predict")
         # A forest's own threads add up its trees in no fixed order, which changes the last digits.
-        with blamed_on_model(), parallel_config(backend="sequential"):
+        with blamed_on_model(rows=rows), parallel_config(backend="sequential"):
             adapted = libraries.adapt_input(self.estimator, inputs, self.encoder.coded)
             output = getattr(self.estimator, method)(adapted)
             output = np.asarray(output, dtype=None if self.kind == "label" else np.float64)

@@ -98,12 +98,12 @@ def _predict_block(models: Sequence[SavedModel], block: pl.DataFrame) -> list[Ou
     for model in models:
         try:
             if (inputs := encoded.get(model.encoder)) is None:
-                with blamed_on_model():
+                with blamed_on_model(rows=block):
                     inputs = model.encoder.transform(block)
             if not model.encoder.recipe.is_table:
                 # A copy, because an estimator may change its input in place.
                 encoded[model.encoder], inputs = inputs, inputs.copy() if models[1:] else inputs
-            outcomes.append(model.predict(inputs))
+            outcomes.append(model.predict(inputs, block))
         except ModelError as error:
             outcomes.append(error)
     return outcomes

@@ -89,7 +89,7 @@ def train(job: Job, rows: TrainingRows, threads: int) -> Fit:
 
     seeded = _seeded_globally(learner.seed + job.repeat) if learner.is_own_code else nullcontext()
     with modules_in(learner.folder), seeded:
-        with blamed_on_model(learner.params):
+        with blamed_on_model(learner.params, frame):
             if matrix is None:
                 inputs = encoder.transform(frame if held is None else frame[fitted_on])
             else:
