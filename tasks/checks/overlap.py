@@ -67,7 +67,7 @@ def _of_groups(run: Run, train: Table, column: str) -> Outcome:
 
 
 def _of_repeats(run: Run) -> Outcome:
-    repeats = find_repeats(run.splits)
+    repeats = find_repeats(run.splits, (model.columns for model in run.models))
     if repeats is None:
         return Outcome("passed", "No test row repeats a training row.", "", {"repeated_rows": 0})
     count = int(repeats.repeated.sum())

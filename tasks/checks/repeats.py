@@ -1,21 +1,26 @@
 """Finding the test rows that repeat training rows, by 64-bit hashes of their columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from math import prod, sqrt
+from functools import cache
+from math import sqrt
 
+import numpy as np
 import polars as pl
 
 from heldout.metrics.sample import Array
-from heldout.tasks.checks.subjects import nameless
+from heldout.tasks.checks.subjects import draw_rows, nameless
+from heldout.tasks.data.hashing import mix
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.data.table import Table
 
 GLANCE_ROWS = 2000
+CHANCE_CELLS = 200_000
 FIRST_COLUMNS = 3
-FEW = 10
-"""Rows are few in kind when each kind is seen, or could be expected, about this often."""
-DISAGREEMENT = 0.02
+COMMON = 10
+"""A kind of row that is seen this often is one of few."""
+BEYOND_CHANCE = 20
+"""Rows are copies if they are equal this many times as often as their parts suggest."""
 
 
 @dataclass(frozen=True)
@@ -27,45 +32,87 @@ class Repeats:
     natural: bool
 
 
-def find_repeats(splits: Splits) -> Repeats | None:
-    """None if no test row has the features of a training row."""
-    train, features = splits.train, splits.features
+def find_repeats(splits: Splits, subsets: Iterable[Sequence[str]]) -> Repeats | None:
+    """Repeats in all the features, or in a subset that a model takes. None if there are none."""
+    train, test, features = splits.train, splits.test, splits.features
     assert train is not None
-    assert splits.train_sample is not None
-    glance = next(train.batches(features)).head(GLANCE_ROWS)
-    variety = {name: column.n_unique() for name, column in nameless(glance).items()}
-    # Most tables are cleared by their most varied columns, without hashing the rest.
-    first = sorted(features, key=variety.__getitem__)[-FIRST_COLUMNS:]
-    known = pl.concat(_hashes(train, first)).implode()
-    if not any(hashes.is_in(known).any() for hashes in _hashes(splits.test, first)):
-        return None
+    known, asked = (nameless(next(it.batches(features)).head(GLANCE_ROWS)) for it in (train, test))
+    variety = {name: column.n_unique() for name, column in known.items()}
+    rounded = {name for name in features if _is_rounded(known[name]) != _is_rounded(asked[name])}
 
-    target = pl.col("target")
-    kinds = (
-        _rows(train, features, splits.train_sample.truth)
-        .group_by("hash")
-        .agg(rows=pl.len(), least=target.min(), most=target.max())
-    )
-    matched = _rows(splits.test, features, splits.sample.truth).join(
-        kinds, "hash", how="left", maintain_order="left"
-    )
+    def hashes(table: Table, columns: Sequence[str]) -> Iterator[pl.Series]:
+        for batch in table.batches(columns):
+            cells = {
+                name: column.cast(pl.Float32) if name in rounded else column
+                for name, column in nameless(batch).items()
+            }
+            yield pl.DataFrame(cells).hash_rows()
+
+    @cache
+    def any_match(columns: tuple[str, ...]) -> bool:
+        seen = pl.concat(hashes(train, columns)).implode()
+        return any(part.is_in(seen).any() for part in hashes(test, columns))
+
+    ordered = sorted(features, key=variety.__getitem__)
+    found = []
+    for subset in dict.fromkeys(map(frozenset, (features, *subsets))):
+        columns = tuple(name for name in ordered if name in subset)
+        # Most tables are cleared by their most varied columns, without hashing the rest.
+        if columns and any_match(columns[-FIRST_COLUMNS:]):
+            sides = [pl.concat(hashes(table, columns)) for table in (train, test)]
+            if repeats := _match(sides[0], sides[1], train, columns):
+                found.append(repeats)
+    if copies := [repeats for repeats in found if not repeats.natural]:
+        return Repeats(np.any([it.repeated for it in copies], axis=0), copies[0].expected, False)
+    return found[0] if found else None
+
+
+def _is_rounded(column: pl.Series) -> bool:
+    """Whether these are 64-bit floats that 32 bits would hold, as after being stored in 32."""
+    return column.dtype == pl.Float64 and column.cast(pl.Float32).cast(pl.Float64).equals(column)
+
+
+def _match(
+    known: pl.Series, asked: pl.Series, train: Table, columns: Sequence[str]
+) -> Repeats | None:
+    kinds = pl.DataFrame({"hash": known}).group_by("hash").agg(rows=pl.len())
+    matched = pl.DataFrame({"hash": asked}).join(kinds, "hash", how="left", maintain_order="left")
     repeated = matched["rows"].is_not_null().to_numpy()
     if not (count := int(repeated.sum())):
         return None
-
-    expected = 1 - float((kinds["rows"] == 1).sum()) / train.rows
+    sizes = kinds["rows"].to_numpy().astype(np.int64)
+    expected = 1 - float((sizes == 1).sum()) / train.rows
     noise = sqrt(2 * expected * (1 - expected) * (1 / len(repeated) + 1 / train.rows))
-    excess = (count - 1) / len(repeated) > expected + 3 * noise
+    if (count - 1) / len(repeated) > expected + 3 * noise:
+        return Repeats(repeated, expected, False)
     # A table that was duplicated and then split has no excess either. But its rows are of many
-    # kinds, and copies always share their target, as rows that are alike by chance do not.
-    few_kinds = len(kinds) * FEW <= train.rows or prod(variety.values()) <= FEW * train.rows
-    differ = matched.select(((target != pl.col("least")) | (target != pl.col("most"))).sum()).item()
-    return Repeats(repeated, expected, not excess and (few_kinds or differ > DISAGREEMENT * count))
+    # kinds, and rows that are equal by chance come with many more that are equal only in part.
+    natural = (
+        len(columns) == 1
+        or 2 * (matched["rows"] >= COMMON).sum() >= count
+        or _share_of_pairs(sizes[sizes < COMMON], train.rows)
+        <= BEYOND_CHANCE * _equal_by_chance(train, columns)
+    )
+    return Repeats(repeated, expected, bool(natural))
 
 
-def _rows(table: Table, columns: Sequence[str], truth: Array) -> pl.DataFrame:
-    return pl.DataFrame({"hash": pl.concat(_hashes(table, columns)), "target": truth})
+def _equal_by_chance(train: Table, columns: Sequence[str]) -> float:
+    """The share of pairs of rows that would be equal, going by the pairs that are so in part.
+
+    Each cut of the columns in two gives an estimate. The largest counts, since a cut between
+    columns that depend on each other gives too little.
+    """
+    rows = draw_rows(train.rows, max(GLANCE_ROWS, CHANCE_CELLS // len(columns)))
+    sample = nameless(train.take(columns, rows)).values()
+    cells = [mix(it.hash().to_numpy() + np.uint64(at)) for at, it in enumerate(sample)]
+    leading = np.cumsum(cells, axis=0)
+
+    def equal(hashes: Array) -> float:
+        return _share_of_pairs(np.unique(hashes, return_counts=True)[1], len(hashes))
+
+    whole = equal(leading[-1])
+    return max((equal(part) - whole) * (equal(leading[-1] - part) - whole) for part in leading[:-1])
 
 
-def _hashes(table: Table, columns: Sequence[str]) -> Iterator[pl.Series]:
-    return (batch.hash_rows() for batch in table.batches(columns))
+def _share_of_pairs(sizes: Array, rows: int) -> float:
+    return float((sizes * (sizes - 1)).sum()) / max(1, rows * (rows - 1))

@@ -1,10 +1,12 @@
 """`target-leak`: one feature alone all but gives away the target.
 
 Each row's target is guessed from another row, the one nearest to it in the feature. That finds
-a relation of any shape, and a column of unrelated ids guesses no better than chance.
+a relation of any shape, and a column of unrelated ids guesses no better than chance. A class
+is also put to the vote of several such rows.
 """
 
 from collections.abc import Callable
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +23,14 @@ from heldout.tasks.checks.subjects import (
     on_one_axis,
     with_rare_classes,
 )
+from heldout.tasks.checks.votes import majority, neighbours, separation
 from heldout.tasks.data.table import Table
 from heldout.tasks.result import Status
 
 LEAST_PAIRS = 20
 MOSTLY_SEEN = 0.75
+SEPARATED = 0.98
+"""2 × ROC AUC − 1 from which a feature leaks, however few of its alarms are right."""
 MOST_SUSPECTS = 10
 TRAIN_ROWS = 500_000
 TEST_ROWS = 20_000
@@ -70,7 +75,8 @@ def check(inputs: Inputs) -> list[Outcome]:
     regression = splits.sample.task == "regression"
     limits = FOR_VALUES if regression else FOR_CLASSES
     screened = sorted(_screen(train, regression), key=lambda suspect: -suspect.agreement)
-    suspects = [s for s in screened[:MOST_SUSPECTS] if s.agreement >= limits.suspect]
+    least = limits.suspect * (_flag_precision(train.truth) if splits.sample.task == "binary" else 1)
+    suspects = [s for s in screened[:MOST_SUSPECTS] if s.agreement >= least]
     on_test = {suspect.column: _across_splits(inputs, suspect) for suspect in suspects}
     on_train = {suspect.column: suspect.agreement for suspect in suspects}
 
@@ -92,6 +98,12 @@ def check(inputs: Inputs) -> list[Outcome]:
         f"with it to {agreement:.2f}, where chance is 0 and certainty is 1."
     )
     return [Outcome("passed", message, "", {"agreement": {best: agreement}})]
+
+
+def _flag_precision(truth: Array) -> float:
+    """The precision of a flag that only just leaks, which is about how well neighbours agree."""
+    rare = min(truth.mean(), 1 - truth.mean())
+    return float(rare / (rare + (1 - SEPARATED) * (1 - rare)))
 
 
 def _found(status: Status, what: str, agreements: dict[str, float]) -> Outcome:
@@ -167,10 +179,25 @@ def _across_splits(inputs: Inputs, suspect: Suspect) -> float:
     if regression:
         guesses, truth = np.split(_ranks(np.concatenate([guesses, truth])), 2)
     agreement, seen = _agreement(guesses, truth, regression), nearest == asked
+    if not regression:
+        agreement = max(agreement, _by_vote(known, answers, asked, truth))
     if seen.mean() < MOSTLY_SEEN:
         return agreement
     # An id gives the target away even if a few test rows have new ones.
     return max(agreement, _agreement(guesses[seen], truth[seen], regression))
+
+
+def _by_vote(known: Array, answers: Array, asked: Array, truth: Array) -> float:
+    spans = neighbours(known, asked)
+    guesses = majority(answers, spans)
+    agreement = _agreement(guesses, truth, False)
+    # Less a standard error, so that a strong feature does not block by the luck of a few rows.
+    agreement -= (1 - agreement) / sqrt(max(1, int(np.count_nonzero(guesses != truth))))
+    sizes = np.bincount(truth)
+    if len(sizes) == 2 and sizes.min() >= LEAST_PAIRS and set(np.unique(answers)) == {0, 1}:
+        apart = separation(known, answers, asked, truth, spans)
+        return max(agreement, apart) if apart >= SEPARATED else agreement
+    return agreement
 
 
 def _in_order(axis: Array, truth: Array) -> tuple[Array, Array]:

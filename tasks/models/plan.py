@@ -43,6 +43,13 @@ class Plan:
         return self.record.name
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """What an estimator or a fitted file is given."""
+        if isinstance(self.model, SavedModel):
+            return self.model.encoder.recipe.columns
+        return self.model.recipe.columns if isinstance(self.model, Learner) else ()
+
+    @property
     def may_use_own_code(self) -> bool:
         model = self.model
         return model.is_own_code if isinstance(model, Learner) else isinstance(model, SavedModel)

@@ -187,7 +187,9 @@ class _Run:
         found = {"kind": fit.kind, "threshold": fit.threshold, "reused": fit.reused}
         on_train = None if fit.train_values is None else prediction(fit, fit.train_values)
         record = plan.record.model_copy(update=found)
-        return Scored(record, first, tuple(repeats), fit.train_rows, on_train, fit.classes_seen)
+        return Scored(
+            record, first, tuple(repeats), fit.train_rows, on_train, fit.classes_seen, plan.columns
+        )
 
     def _side_by_side(self, work: Mapping[str, tuple[Plan, Step]], workers: int) -> None:
         """Run steps, each for one model. A candidate's failure is noted and the rest go on."""

@@ -19,3 +19,5 @@ class Scored:
     """The model's predictions for `train_rows`."""
     classes_seen: tuple[int, ...] | None = None
     """Positions of the classes that the model can predict, where that is known."""
+    columns: tuple[str, ...] = ()
+    """The columns that the model was given. Empty for stored predictions."""

@@ -88,3 +88,62 @@ def test_a_fitted_model_on_a_random_split(tmp_path):
     found = checked(tmp_path, None, None, models, path="all.parquet", features=["x", "z"])
     statuses = [found("overlap", model).status for model in (None, "fitted", "old")]
     assert statuses == ["passed", "blocking", "warning"]
+
+
+def overlap_after_copying(folder, rows):
+    """Four copies of each row, with 3% of the labels flipped, split at random."""
+    rows = pl.concat([rows] * 4).sample(fraction=1, shuffle=True, seed=0)
+    flipped = np.random.default_rng(0).random(len(rows)) < 0.03
+    rows = rows.with_columns(y=rows["y"].to_numpy() ^ flipped)
+    return checked(folder, rows.head(1000), rows.tail(3000))("overlap")
+
+
+def with_categories(rows, seed, chances, count):
+    drawn = np.random.default_rng(seed).choice(len(chances), (count, len(rows)), p=chances)
+    return rows.drop("x", "z").with_columns(**{f"c{at}": it for at, it in enumerate(drawn)})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        TRAIN,
+        TRAIN.with_columns(pl.col("z") > 0),
+        TRAIN.with_columns(pl.col("x", "z").round(2)),
+        with_categories(TRAIN, 0, [0.25] * 4, 15),
+    ],
+)
+def test_copies_are_not_natural_for_having_noisy_labels(tmp_path, rows):
+    assert overlap_after_copying(tmp_path, rows).status != "passed"
+
+
+@pytest.mark.parametrize(("chances", "count"), [([0.5] * 2, 12), ([0.75] + [0.05] * 5, 10)])
+def test_repeats_by_chance_among_many_categories_are_natural(tmp_path, chances, count):
+    test, train = (with_categories(binary_rows(2000, s), s + 5, chances, count) for s in (0, 1))
+    check = checked(tmp_path, test, train)("overlap")
+    assert (check.status, check.evidence["repeated_rows"] > 100) == ("passed", True)
+
+
+def test_one_common_row_among_continuous_ones_is_natural(tmp_path):
+    blank = pl.col("x", "z") * (pl.int_range(1000) % 4 > 0)
+    test, train = (rows.with_columns(blank) for rows in (binary_rows(1000), TRAIN))
+    assert checked(tmp_path, test, train)("overlap").status == "passed"
+
+
+@pytest.mark.parametrize("narrow", [0, 1])
+def test_repeats_are_found_across_float_widths(tmp_path, narrow):
+    splits = [pl.concat([binary_rows(500), TRAIN.head(50)]), TRAIN]
+    splits[narrow] = splits[narrow].cast({"x": pl.Float32})
+    assert checked(tmp_path, *splits)("overlap").evidence["repeated_rows"] == 50
+
+
+def test_repeats_are_found_in_the_columns_that_a_model_takes(tmp_path):
+    test, train = TRAIN.head(500).with_columns(load=1), TRAIN.with_columns(load=0)
+    check = checked(tmp_path, test, train, LINEAR + 'features = ["x", "z"]')("overlap")
+    assert (check.status, check.evidence["repeated_rows"]) == ("blocking", 500)
+
+
+def test_a_model_of_a_few_coarse_columns_raises_nothing(tmp_path):
+    coarse = {"a": pl.col("x").round(), "b": pl.col("z").round(1)}
+    test, train = (rows.with_columns(**coarse) for rows in (binary_rows(1000), TRAIN))
+    models = LINEAR + 'features = ["a", "b"]'
+    assert checked(tmp_path, test, train, models)("overlap").status == "passed"

@@ -37,6 +37,8 @@ CLASS_LEAKS = {
     "word": lambda y, random: [f"{random.random()} {'ab'[a]} {random.random()}" for a in y],
     "missing": lambda y, random: np.where(y == 1, np.nan, random.normal(size=len(y))),
     "mostly right": lambda y, random: y ^ (random.random(len(y)) < 0.01),
+    "3% flipped": lambda y, random: y ^ (random.random(len(y)) < 0.03),
+    "noisy": lambda y, random: 3.7 * y + random.normal(size=len(y)),
     "case number": lambda y, random: y + 2 * random.integers(300, size=len(y)),
 }
 
@@ -75,6 +77,23 @@ def test_a_leak_of_a_class_too_rare_for_the_sample(tmp_path):
 )
 def test_ids_and_strong_features_pass(tmp_path, task, column):
     assert leak(tmp_path, task, column).status == "passed"
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.004])
+@pytest.mark.parametrize(
+    "column",
+    [
+        lambda y, random: y | (random.random(len(y)) < 0.005),
+        lambda y, random: random.normal(size=len(y)) - 4.2 * y,
+    ],
+)
+def test_a_near_perfect_ranking_of_a_rare_class_blocks(tmp_path, column, rate):
+    assert leak(tmp_path, "binary", column, 20_000, rate).status == "blocking"
+
+
+def test_a_noisy_copy_of_many_classes_blocks(tmp_path):
+    check = leak(tmp_path, "multiclass", lambda y, r: (y + (r.random(len(y)) < 0.05)) % 6)
+    assert check.status == "blocking"
 
 
 def test_imbalance_is_no_leak(tmp_path):
