@@ -41,7 +41,7 @@ def row_keys(
     table: Table, id_column: str | None, others: Sequence[str | None] = ()
 ) -> Iterator[pl.DataFrame]:
     """Batches of the id and the other columns. With no id, rows are numbered as in their files."""
-    columns = list(dict.fromkeys(name for name in (id_column, *others) if name))
+    columns = list(dict.fromkeys(name for name in (id_column, *others) if name is not None))
     if id_column:
         yield from table.batches(columns)
         return
@@ -118,9 +118,11 @@ def _loss(prediction: Prediction, truth: Array) -> Array | None:
 
 
 def _labels(name: str, places: Array, classes: tuple[Label, ...]) -> pl.Series:
-    labels = pl.Series(name, classes)
+    # Named last, because polars takes a name such as `^y$` for a pattern.
+    labels = pl.Series(classes)
     # An enum is written three times as fast as the text that it stands for.
-    return (labels.cast(pl.Enum(labels)) if labels.dtype == pl.String else labels).gather(places)
+    labels = labels.cast(pl.Enum(labels)) if labels.dtype == pl.String else labels
+    return labels.gather(places).alias(name)
 
 
 def _free_name(name: str, taken: Iterable[str]) -> str:

@@ -121,3 +121,10 @@ def test_a_failure_midway_leaves_the_earlier_output(run, tmp_path, monkeypatch):
         predict(run, tmp_path / "new.parquet", tmp_path / "out.parquet", "touchy")
     assert (tmp_path / "out.parquet").read_text() == "earlier"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_feature_may_have_an_empty_name(tmp_path):
+    train, test = (customers(200, seed).rename({"a": ""}) for seed in (1, 2))
+    run = evaluated(tmp_path, estimators(m="linear"), train=train, test=test)
+    predict(run, tmp_path / "test.parquet", tmp_path / "out.parquet")
+    assert_reproduces(run, tmp_path / "out.parquet", "m", "row")

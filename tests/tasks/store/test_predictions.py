@@ -88,3 +88,11 @@ def test_many_batches_keep_their_order(tmp_path, monkeypatch):
 def test_a_full_disk_is_reported_as_one():
     with pytest.raises(OSError, match="No space left"):
         write_batches(iter([pl.DataFrame({"a": np.arange(10**5)})]), Path("/dev/full"))
+
+
+@pytest.mark.parametrize("name", ["^y.*$", "*"])
+@pytest.mark.parametrize("labels", [[0, 1, 2], ["a", "b", "c"], [0.5, 1.5, 2.5]])
+def test_a_target_may_be_named_like_a_pattern(tmp_path, name, labels):
+    columns = {name: labels * 2, "p": labels * 2, "q": labels[::-1] * 2}
+    table = written(tmp_path, TWO.format("prediction"), columns, data=f'target = "{name}"')
+    assert table.get_column(name).to_list() == labels * 2
