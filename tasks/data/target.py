@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from heldout.configs.errors import InputError
+from heldout.configs.models import Model
 from heldout.configs.schema import Config
 from heldout.metrics.classes import MOST_CLASSES
 from heldout.metrics.sample import Array, Floats, Label, Task, label_text
@@ -167,7 +168,7 @@ def merge_labels(splits: Sequence[Answers], target: str) -> list[Label]:
 
 
 def _with_stored_classes(found: list[Label], config: Config, test: Table) -> list[Label]:
-    """Add the classes that no row has, but that a stored model knows."""
+    """Add the classes that no row has, but that a stored or fitted model knows."""
     text = isinstance(found[0], str)
     many = (config.task or guess_task(found, test.rows)[0]) == "multiclass"
     for model in config.models.values():
@@ -179,6 +180,8 @@ def _with_stored_classes(found: list[Label], config: Config, test: Table) -> lis
             and (coded := code_column(test, model.prediction, MOST_CLASSES))
         ):
             names = [label_text(plain_label(label)) for label in coded.values]
+        if model.file and config.data.train is None and config.data.path is None:
+            names = _classes_of_file(model, config, guess_task(found, test.rows)[0])
         places = {name: find_class(name, found) for name in names}
         new = [name if text else parse_label(name) for name, i in places.items() if i is None]
         unnamed = [str(label).lower() for i, label in enumerate(found) if i not in places.values()]
@@ -189,6 +192,17 @@ def _with_stored_classes(found: list[Label], config: Config, test: Table) -> lis
         if not misspelt and all(isinstance(label, str) == text for label in new):
             found = sorted({*found, *new})
     return found
+
+
+def _classes_of_file(model: Model, config: Config, guessed: Task) -> list[str]:
+    """Those of a multiclass model. The file is opened only if the task can be multiclass."""
+    task = implied_task(config)
+    if task == "binary" or (task or guessed) == "regression":
+        return []
+    from heldout.tasks.models.fitted import known_classes
+
+    labels = known_classes(model, config)
+    return [label_text(plain_label(label)) for label in labels] if len(labels) > 2 else []
 
 
 def _too_many_classes(target: str) -> InputError:

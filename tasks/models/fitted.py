@@ -53,6 +53,17 @@ def open_fitted(file: Path, spec: Model, config: Config, splits: Splits) -> Save
     return replace(model, threshold=plain_threshold(given, model))
 
 
+def known_classes(spec: Model, config: Config) -> list[Label]:
+    """The classes that the file's model predicts. A faulty file is left to `open_fitted`."""
+    try:
+        model = _load(locate(spec, config), config.source.parent.resolve())
+    except InputError:
+        return []
+    if isinstance(model, SavedModel):
+        return [model.classes[place] for place in model.answers.values()]
+    return list(np.ravel(getattr(model, "classes_", [])).tolist())
+
+
 def _load(file: Path, folder: Path) -> Any:
     try:
         with modules_in(folder), blamed_on_model():
@@ -119,10 +130,7 @@ def _places(labels: Sequence[Label], file: Path, splits: Splits) -> list[int]:
     try:
         return list(splits.encode(pl.Series("classes_", labels)).tolist()) if labels else []
     except InputError as error:
-        raise InputError(
-            f"{file} predicts a class that the data lacks. {error} If only the test rows lack "
-            "it, add train to [data]."
-        ) from None
+        raise InputError(f"{file} predicts a class that the data lacks. {error}") from None
 
 
 def _columns(

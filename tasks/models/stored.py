@@ -101,7 +101,10 @@ def _read(stored: Stored, table: Table, splits: Splits) -> Array:
             rows[:, 0] = splits.encode(frame.to_series())
         else:
             for at, name in enumerate(stored.columns):
-                rows[:, at] = frame.get_column(name).to_numpy()
+                numbers = frame.get_column(name).to_numpy()
+                if stored.kind == "score":
+                    _check_exact(numbers, f"{name!r} of {table.location}")
+                rows[:, at] = numbers
     if missing:
         raise InputError(
             f"{_rows(missing)} no prediction in {place}. Fill them in, or remove those rows."
@@ -113,6 +116,14 @@ def _read(stored: Stored, table: Table, splits: Splits) -> Array:
     if splits.sample.task == "binary":
         return np.ascontiguousarray(values[:, stored.places.index(1)])
     return spread_over_classes(values, list(stored.places), len(splits.sample.classes), stored.kind)
+
+
+def _check_exact(scores: Array, place: str) -> None:
+    if scores.dtype.kind in "iu" and max(int(scores.max()), -int(scores.min())) > 2**53:
+        raise InputError(
+            f"the scores in {place} are whole numbers beyond 2^53, where 64-bit floats would tie "
+            "scores that differ. Subtract a constant from them, or store their ranks."
+        )
 
 
 def _check_numbers(values: Array, stored: Stored, classes: int, place: str) -> None:

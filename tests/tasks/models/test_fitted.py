@@ -109,3 +109,19 @@ def test_a_file_that_does_not_suit_is_refused(tmp_path, content, settings, messa
         joblib.dump(content, tmp_path / "model.joblib")
     with pytest.raises(InputError, match=message):
         run_models(tmp_path, FILE + settings)
+
+
+@pytest.mark.parametrize("earlier_run", [False, True])
+def test_a_class_that_only_the_file_knows_joins_the_class_list(tmp_path, earlier_run):
+    train, test = (customers(400, seed, "multiclass") for seed in (1, 2))
+    file = tmp_path / "model.joblib"
+    joblib.dump(LogisticRegression().fit(train.select("a", "b"), train["y"]), file)
+    if earlier_run:
+        first = run_models(tmp_path, estimators(m="linear"), task="multiclass")
+        file = first.folder / first.models["m"].record.file
+    models = f'[models.m]\nfile = "{file}"'
+    run = run_models(tmp_path, models, train=False, test=test.filter(pl.col("y") != "mid"))
+    assert run.splits.sample.classes == ("high", "low", "mid")
+    assert run.accuracy("m") > 0.6
+    with pytest.raises(InputError, match="a class that the data lacks"):
+        run_models(tmp_path, models, train=False, test=test.with_columns(pl.col("y") + "s"))

@@ -110,3 +110,11 @@ def test_stored_predictions_need_no_scikit_learn(tmp_path):
         "assert not {'sklearn', 'prefect', 'joblib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, path], check=True, cwd=Path(__file__).parents[2])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_whole_scores_that_floats_would_tie_are_refused(tmp_path, sign):
+    with pytest.raises(InputError, match=r"scores in 'p' .* beyond 2\^53"):
+        stored(tmp_path, 'score = "p"', {"y": [0, 1], "p": [0, sign * (2**53 + 1)]})
+    model = stored(tmp_path, 'score = "p"', {"y": [0, 1], "p": [0, sign * 2**53]})
+    assert model.prediction.values[1] == sign * 2**53
