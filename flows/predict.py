@@ -90,6 +90,8 @@ def _id_column(result: Result) -> str | None:
 def _check_destination(out: Path, table: Table, run_dir: Path) -> None:
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give --out the name of a Parquet file.")
+    if out.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".xlsx"):
+        raise InputError(f"Predictions are written as Parquet. Use --out {out.stem}.parquet.")
     needed = [*(Path(part.path) for part in table.parts), *run_dir.rglob("*")]
     if out.exists() and any(file.exists() and out.samefile(file) for file in needed):
         raise InputError(f"{out} is part of the data or of the run. Give --out another name.")

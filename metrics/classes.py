@@ -20,7 +20,7 @@ MOST_CLASSES = 1000
 class Coded(NamedTuple):
     """A column as its distinct values, in order, and each row's position among them."""
 
-    values: list[Label]
+    values: Sequence[Label]
     codes: Array
 
     def positions(self, classes: Sequence[Label]) -> Array:
@@ -101,7 +101,7 @@ def _code_numbers(name: str, array: Array) -> Coded:
         )
         if array.dtype.kind != "f" or np.array_equal(codes, array - base if base else array):
             if width <= 2:
-                return Coded([*range(base, base + width)], codes)
+                return Coded(range(base, base + width), codes)
             present = bin_sums(codes, None, width) > 0
             _check_class_count(name, int(present.sum()))
             if not present.all():

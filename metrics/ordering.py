@@ -13,6 +13,8 @@ from heldout.metrics.parallel import chunks, fill, over, sort_in_place
 from heldout.metrics.sample import Array
 
 _MAGNITUDE = 2**63 - 1
+_GAP = 2**44
+"""Kept between zero and the least magnitude, so that cutting low bits does not merge them."""
 _ARGSORT_WINS = 4096
 
 
@@ -51,7 +53,7 @@ class _Scale(NamedTuple):
 
         used, smallest, highest, lowest = zip(*over(look, chunks(len(scores))), strict=True)
         zeros = min([(bits & -bits).bit_length() - 1 for bits in used if bits], default=0)
-        scale = cls(min(*smallest, _MAGNITUDE) >> zeros, zeros, min(lowest) > 0)
+        scale = cls(max(min(*smallest, _MAGNITUDE) - _GAP, 0) >> zeros, zeros, min(lowest) > 0)
         top, bottom = scale._signed(np.array([max(highest), min(lowest)])).tolist()
         return scale._replace(top=top, bits=(top - bottom).bit_length())
 

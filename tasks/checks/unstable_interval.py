@@ -71,7 +71,7 @@ def _judge(run: Run, model: str, metrics: list[str]) -> Outcome:
     if not shown:
         message = f"No handful of rows dominates {listed(metrics)} for {model}."
         return Outcome("passed", message, model=model)
-    figures = "; ".join(f"{carriers:.1f} for {name}" for name, carriers in shown.items())
+    figures = "; ".join(f"{carriers:.1f} rows for {name}" for name, carriers in shown.items())
     message = (
         f"A few of the {rows:,} test rows carry the variance for {model} (in effect {figures}), "
         "so other test rows could give quite another result."

@@ -51,6 +51,9 @@ def _column_types(
         if count > 1:
             raise InputError(f"{part.name} has {count} columns named {name!r}. Rename them.")
     index = (stored.pandas_metadata or {}).get("index_columns", [])
+    for span in index:
+        if isinstance(span, dict) and span.get("name"):
+            left_out[span["name"]] = "a pandas range index with no stored values: use reset_index()"
     flat = []
     for column in stored:
         plain = getattr(column.type, "storage_type", column.type)

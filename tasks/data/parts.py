@@ -20,8 +20,14 @@ _JULIAN_START = -2_440_588 * _DAY
 _UNSIGNED_ERROR = (2**63 - 2**32 * _DAY - 2**64 // 1000) % 2**64 - 2**63
 
 _READERS = {
-    (".csv", ".csv.gz", ".txt"): ("CSV", "read_csv({!r}, infer_schema_length=None)"),
-    (".tsv", ".tsv.gz"): ("TSV", "read_csv({!r}, separator='\\t', infer_schema_length=None)"),
+    (".csv", ".csv.gz", ".txt"): (
+        "CSV",
+        "read_csv({!r}, infer_schema_length=None, try_parse_dates=True)",
+    ),
+    (".tsv", ".tsv.gz"): (
+        "TSV",
+        "read_csv({!r}, separator='\\t', infer_schema_length=None, try_parse_dates=True)",
+    ),
     (".jsonl", ".ndjson"): ("JSON Lines", "read_ndjson({!r})"),
     (".json",): ("JSON", "read_json({!r})"),
     (".arrow", ".feather", ".ipc"): ("Arrow", "read_ipc({!r})"),
@@ -152,7 +158,7 @@ def _not_parquet(name: str, start: bytes) -> str:
         return f"{name} is truncated or damaged: its Parquet footer is missing. Write it again."
     for suffixes, (form, call) in _READERS.items():
         if name.lower().endswith(suffixes):
-            new = f"{name.removesuffix('.gz').rpartition('.')[0]}.parquet"
+            new = f"{name}.parquet"  # A file of the same stem may well exist.
             return (
                 f"{name} is {form}, and heldout reads only Parquet, whose types are stated. "
                 "Convert it in Python, and check the types:\n"

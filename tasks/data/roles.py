@@ -114,7 +114,9 @@ def _require_alike(column: str, tables: Sequence[Table], way_out: str) -> None:
 
 
 def _wrong_kind(key: str, column: str, dtype: pl.DataType, table: Table, needed: str) -> InputError:
+    dates = key == "data.time" and dtype == pl.String
+    example = f" In polars: pl.col({column!r}).str.to_datetime()" if dates else ""
     return InputError(
         f"{key}: {column!r} holds {kind_of(dtype)} in {table.location}, but must hold {needed}. "
-        "Convert the column, or name another."
+        f"Convert the column, or name another.{example}"
     )

@@ -55,12 +55,14 @@ class Standing:
 def standing_of(compared: Compared, model: str, rules: Rules, checks: Sequence[Check]) -> Standing:
     key = Key(model, rules.metric)
     found, level = seeded_gain(compared, key), sharper(rules.confidence, len(compared.candidates))
+    low, high = np.clip(ends(found, level), *compared.comparison.range_of(key.metric, True)).tolist()
     return Standing(
         key,
         found,
         float(found.spread - gain(compared.comparison, key).spread),
         level,
-        *np.clip(ends(found, level), *compared.comparison.range_of(key.metric, True)).tolist(),
+        low,
+        high,
         exceeds=shown_above(found, rules.min_gain, level),
         # Keeping needs every candidate to fall short, so their number cannot flatter that.
         falls_short=ends(found, rules.confidence)[1] <= rules.min_gain,

@@ -4,6 +4,7 @@ import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import polars as pl
@@ -42,6 +43,8 @@ def blamed_on_model(params: JsonValue = None, rows: pl.DataFrame | None = None) 
         place = traceback.extract_tb(error.__traceback__)[-1]
         where = f"({Path(place.filename).name}, line {place.lineno})"
         notes = [hide_secrets(note, params, rows) for note in getattr(error, "__notes__", ())]
+        if "pandas" in text and find_spec("pandas") is None:
+            notes.append("pandas is not installed. Install it beside heldout.")
         # The original is left out of the chain, since logs would print it unmasked.
         raise ModelError(" ".join([text, where, *notes])) from None
 

@@ -199,3 +199,10 @@ def test_a_stored_model_may_know_a_class_that_no_row_has(tmp_path, truth, model,
     test = {"y": list(truth) * 2, "p": 0.5, "q": 0.5, "label": ["a", "d"] * len(truth)}
     splits = load(tmp_path, models=f"[models.m]\n{model}", test=test)
     assert splits.sample.classes == tuple(classes or truth)
+
+
+def test_an_id_that_pandas_kept_only_as_a_range_says_so(tmp_path):
+    table = pd.DataFrame({"y": [0, 1], "x": [1, 2]}, index=pd.RangeIndex(7, 9, name="order"))
+    table.to_parquet(tmp_path / "orders.parquet")
+    with pytest.raises(InputError, match=r"'order' in .* is a pandas range index.*reset_index"):
+        load(tmp_path, 'id = "order"', test="orders.parquet")
