@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from heldout.metrics.inputs import Column, MissingError, check_length, extremes, plain_array
-from heldout.metrics.parallel import CHUNK, fill
+from heldout.metrics.parallel import CHUNK, chunks, fill, over
 from heldout.metrics.rows import bin_sums
 from heldout.metrics.sample import Array, Label
 
@@ -87,6 +87,10 @@ def code_labels(name: str, values: Column, rows: int | None = None) -> Coded:
 def _code_numbers(name: str, array: Array) -> Coded:
     if array.dtype.kind == "b":
         return _code_bits(array.view(np.uint8), [False, True])
+    if array.dtype.kind != "f":  # One pass tells the commonest labels, 0 and 1, from all others.
+        used = over(lambda span: int(np.bitwise_or.reduce(array[span])), chunks(len(array)))
+        if set(used) <= {0, 1}:
+            return _code_bits(fill(lambda at: array[at].astype(np.uint8), len(array)), [0, 1])
     lowest, highest = extremes(array)
     if lowest != lowest:
         raise MissingError(name, int(np.isnan(array).sum()), len(array))

@@ -7,9 +7,9 @@ import numpy as np
 from heldout.metrics.inputs import Column
 from heldout.metrics.parallel import fill
 from heldout.metrics.prepare import Given, prepare
-from heldout.metrics.ranking import ThresholdCounts, threshold_counts
 from heldout.metrics.rows import bin_sums
 from heldout.metrics.sample import Array, Floats, Label, Prediction, Sample
+from heldout.metrics.walk import ThresholdCounts, threshold_counts
 
 
 class RocCurve(NamedTuple):

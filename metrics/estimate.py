@@ -11,7 +11,6 @@ from heldout.metrics.sample import Array
 # The bias of an absolute value is estimated from a value that it has already inflated. At a true
 # value of 0 that finds √2 − 1 of it, so the interval allows for this many times the estimate.
 BIAS_SHORTFALL = 1 / (sqrt(2) - 1)
-PAIRED_DOF = 2
 
 
 class Estimate(NamedTuple):
@@ -55,16 +54,23 @@ IDENTICAL = Estimate(0.0, 0.0, 0.0)
 
 
 def symmetric(
-    value: float, moments: Moments, rows: Rows, *, floor: float = 0.0, paired: bool = False
+    value: float,
+    moments: Moments,
+    rows: Rows,
+    *,
+    floor: float = 0.0,
+    paired: bool = False,
+    ranks: bool = False,
 ) -> Estimate:
     """±t·se, with fewer degrees of freedom the fewer rows or groups carry the variance."""
     if rows.units < 2:
         return Estimate(value)
     second, _, fourth, group_second, group_fourth = moments
     dof = _satterthwaite(second, fourth, rows.count)
+    # A difference's outliers lie on both sides, and a rank's are bounded, so they upset a t
+    # statistic less. Simulation set the factors.
     if paired:
-        # A difference's outliers lie on both sides, where they upset a t statistic less.
-        dof = min(PAIRED_DOF * dof, rows.count - 1)
+        dof = 4 * dof if ranks else min(2 * dof, rows.count - 1)
     if rows.starts is None:
         effect = 1.0
     else:
@@ -72,7 +78,9 @@ def symmetric(
         effect = design_effect(second, group_second, rows)
     variance = second * effect
     carriers = second**2 / fourth if fourth > 0 else inf
-    spread = max(variance, floor * max(effect, 1))
+    # Ranks have their own allowance for the mean taken from the same rows, and so have groups.
+    unbiased = 1 if ranks or rows.starts is not None else rows.count / (rows.count - 1)
+    spread = max(variance * unbiased, floor * max(effect, 1))
     return Estimate(value, variance, spread, dof=dof, carriers=carriers, design_effect=effect)
 
 

@@ -16,9 +16,10 @@ from heldout.metrics.metric import Metric, Options
 from heldout.metrics.parallel import CHUNK, each
 from heldout.metrics.prepare import Given, prepare
 from heldout.metrics.rank_errors import balanced_weights
-from heldout.metrics.ranking import Ranking, RankMetric
+from heldout.metrics.ranking import RankMetric
 from heldout.metrics.rows import Rows
 from heldout.metrics.sample import Array, Floats, Kind, Label, Prediction, Sample
+from heldout.metrics.walk import Ranking
 
 _DEFAULTS = Options(value_only=True)
 
@@ -57,13 +58,17 @@ def value_of(metric: Metric, sample: Sample, prediction: Prediction, options: Op
 
 def _ranked(metric: RankMetric, sample: Sample, scores: Array) -> float:
     def against_rest(positive: Array, column: Array, weights: Floats | None) -> float:
-        steps = Ranking(positive, column, with_rows=weights is not None).steps(weights)
-        if not metric.defined(steps.positives, steps.negatives):
+        inside = int(np.count_nonzero(positive))
+        if not metric.defined(inside, len(positive) - inside):
             return nan
-        return min(max(float(metric.value(steps)), 0.0), 1.0)
+        ranking = Ranking(positive, column, with_rows=weights is not None)
+        return metric.value(ranking.visit(weights, metric.part))
 
     if sample.task == "binary" and (metric.average == "macro" or metric.two_sample):
-        return against_rest(sample.truth.astype(np.bool_), scores, sample.weights)
+        truth = sample.truth
+        return against_rest(
+            truth.view(np.bool_) if truth.itemsize == 1 else truth == 1, scores, sample.weights
+        )
     rows = Rows(sample)
     weights = balanced_weights(rows) if metric.balanced else sample.weights
     present = rows.class_weights.nonzero()[0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.metrics.parallel import CHUNK, chunks, over
+from heldout.metrics.parallel import CHUNK, chunks, dot, over
 from heldout.metrics.sample import Array, Floats
 
 Column = Any
@@ -65,7 +65,18 @@ def extremes(values: Array) -> tuple[Any, Any]:
     return parts.min(), parts.max()
 
 
-def check_finite(name: str, values: Array) -> tuple[float, float]:
+def check_finite(name: str, values: Array) -> None:
+    """A sum of squares is the quickest pass that a NaN or an infinity would spoil."""
+
+    @np.errstate(all="ignore")
+    def squares(span: slice) -> float:
+        return dot(values[span], values[span])
+
+    if not isfinite(sum(over(squares, chunks(len(values))))):
+        finite_extremes(name, values)
+
+
+def finite_extremes(name: str, values: Array) -> tuple[float, float]:
     lowest, highest = extremes(values)
     if not (isfinite(lowest) and isfinite(highest)):
         missing = np.isnan(values).reshape(len(values), -1).any(axis=1).sum()
@@ -76,7 +87,7 @@ def check_finite(name: str, values: Array) -> tuple[float, float]:
 
 
 def check_scores(name: str, values: Array, given: Column) -> None:
-    lowest, highest = check_finite(name, values)
+    lowest, highest = finite_extremes(name, values)
     if max(-lowest, highest) >= 2**53 and plain_array(given).dtype.kind in "iu":
         raise ValueError(f"{name} has integers too large to keep their order as floats. Rank them.")
 
@@ -87,7 +98,7 @@ def sum_tolerance(columns: int) -> float:
 
 
 def check_probabilities(name: str, values: Array, advice: str = "") -> None:
-    lowest, highest = check_finite(name, values)
+    lowest, highest = finite_extremes(name, values)
     if lowest < 0 or highest > 1:
         raise ValueError(
             f"{name} must hold probabilities from 0 to 1, "
@@ -106,7 +117,7 @@ def row_weights(values: Column) -> tuple[Floats | None, Array | None]:
         return None, None
     weights = numbers("sample_weight", values).astype(np.float64, copy=False)
     rows = len(weights)
-    lowest, highest = check_finite("sample_weight", weights)
+    lowest, highest = finite_extremes("sample_weight", weights)
     if lowest < 0:
         raise ValueError(f"sample_weight is negative in {(weights < 0).sum():,} of {rows:,} rows.")
     if highest == 0:

@@ -130,7 +130,9 @@ class Measurement:
         ranks = isinstance(metric, RankMetric)
         if ranks and value == 0 and moments.second == 0 and own.variance > 1e-28:
             return IDENTICAL  # The same imperfect order of rows, as after recalibration.
-        plain = symmetric(value, moments, self.rows, floor=_least_variance(*linears), paired=True)
+        plain = symmetric(
+            value, moments, self.rows, floor=_least_variance(*linears), paired=True, ranks=ranks
+        )
         delong = nan
         two_classes = label is not None or self.rows.sample.task == "binary"
         if (

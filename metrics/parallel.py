@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -20,6 +20,10 @@ CHUNK = 65_536
 
 _BLAS_SERIAL = 8192
 _worker = threading.local()
+
+# glibc hands freed memory back to the system until it has seen a large block freed, and mapping it
+# again costs as much as the arithmetic on it. This block is never touched, so it takes no memory.
+np.empty(30 << 20, np.uint8)
 
 
 @cache
@@ -41,9 +45,12 @@ def each(function: Callable[[T], R], items: Iterable[T], *, threads: bool = True
     return list(_pool(os.getpid()).map(function, todo))
 
 
-def over(function: Callable[[slice], R], spans: list[slice]) -> list[R]:
-    """`function` of each span of rows, with one run of spans to a thread."""
-    if len(spans) < 4:
+def over(function: Callable[[T], R], spans: Sequence[T], *, heavy: bool = False) -> list[R]:
+    """`function` of each span of rows, with one run of spans to a thread.
+
+    Waking a thread costs as much as a few light passes over a chunk, but less than a `heavy` one.
+    """
+    if len(spans) < (2 if heavy else 8):
         return [function(span) for span in spans]
     share = -(-len(spans) // CORES)
     runs = [spans[start : start + share] for start in range(0, len(spans), share)]

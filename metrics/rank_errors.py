@@ -9,9 +9,10 @@ from heldout.metrics.counts import ONE_CLASS
 from heldout.metrics.estimate import Estimate, proportion, symmetric
 from heldout.metrics.losses import Linear, undefined
 from heldout.metrics.parallel import chunks, fill, over
-from heldout.metrics.ranking import Ranking, RankMetric, Steps
+from heldout.metrics.ranking import RankMetric
 from heldout.metrics.rows import Moments, PerRow, Rows
 from heldout.metrics.sample import Array, Floats
+from heldout.metrics.walk import Ranking, Steps
 
 
 def _bounded(
@@ -87,7 +88,7 @@ class ClassRankings:
 
         linear: dict[tuple[object, bool], Linear] = {}
         for metric in usable:
-            key = metric.value, metric.balanced
+            key = metric.part, metric.balanced
             if key not in linear:
                 value, table = _tabulate(metric, steps[metric.balanced], inside, outside)
                 alone = inside < 2 or (metric.two_sample and outside < 2)
@@ -152,7 +153,7 @@ def balanced_weights(rows: Rows) -> Floats:
 
 
 def _tabulate(metric: RankMetric, steps: Steps, inside: int, outside: int) -> tuple[float, Floats]:
-    value = metric.value(steps)
+    value = metric.value([metric.part(steps)])
     table = metric.influences(steps, value)
     if metric.two_sample:  # DeLong divides by n − 1 within each class.
         count = len(steps.tp)
@@ -160,7 +161,7 @@ def _tabulate(metric: RankMetric, steps: Steps, inside: int, outside: int) -> tu
         table[: count + 1] *= outer
         table[count + 1 : 2 * count + 1] *= inner
         table[2 * count + 1 :] *= outer
-    return min(max(value, 0.0), 1.0), table
+    return value, table
 
 
 def _lookup(table: Floats, slots: Array) -> PerRow:

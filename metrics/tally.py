@@ -43,7 +43,8 @@ class Tally:
     def one_against_rest(self, label: int) -> "Tally":
         cell = 4 * (self.truth == label) + 2 * (self.first == label) + (self.second == label)
         weights, squares, units = (
-            np.bincount(cell, values, 8).astype(np.float64) for values in (self.weights, self.squares, self.units)
+            np.bincount(cell, values, 8).astype(np.float64)
+            for values in (self.weights, self.squares, self.units)
         )
         by_group = None
         if self.by_group is not None:

@@ -6,8 +6,8 @@ takes the highest, which raises the fewest alarms. An aim that no threshold meet
 
 import numpy as np
 
-from heldout.metrics.ranking import ThresholdCounts
 from heldout.metrics.sample import Array
+from heldout.metrics.walk import ThresholdCounts
 
 # Sums of weights round, and 7 of 100 must count as 0.07.
 _ROUNDING = 1e-12

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.metrics.parallel import chunks, dot
-from heldout.metrics.ranking import threshold_counts
 from heldout.metrics.sample import Array, Floats, Sample
+from heldout.metrics.walk import threshold_counts
 
 
 @dataclass(frozen=True, eq=False)

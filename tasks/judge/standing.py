@@ -55,7 +55,9 @@ class Standing:
 def standing_of(compared: Compared, model: str, rules: Rules, checks: Sequence[Check]) -> Standing:
     key = Key(model, rules.metric)
     found, level = seeded_gain(compared, key), sharper(rules.confidence, len(compared.candidates))
-    low, high = np.clip(ends(found, level), *compared.comparison.range_of(key.metric, True)).tolist()
+    low, high = np.clip(
+        ends(found, level), *compared.comparison.range_of(key.metric, True)
+    ).tolist()
     return Standing(
         key,
         found,

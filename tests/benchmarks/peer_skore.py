@@ -17,16 +17,16 @@ class Stored(ClassifierMixin, BaseEstimator):
     def __init__(self, column):
         self.column = column
 
-    def fit(self, table, truth):
+    def fit(self, X, y):
         self.classes_ = np.array([0, 1])
         return self
 
-    def predict_proba(self, table):
-        chance = table[self.column].to_numpy()
+    def predict_proba(self, X):
+        chance = X[self.column].to_numpy()
         return np.column_stack((1 - chance, chance))
 
-    def predict(self, table):
-        return (table[self.column].to_numpy() >= 0.5).astype(int)
+    def predict(self, X):
+        return (X[self.column].to_numpy() >= 0.5).astype(int)
 
 
 if __name__ == "__main__":

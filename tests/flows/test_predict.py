@@ -107,6 +107,11 @@ def test_the_folder_above_a_run_points_to_the_latest(folder, run, tmp_path):
         predict(run.parent, folder / "test.parquet", tmp_path / "out.parquet")
 
 
+def test_parquet_is_not_written_under_another_formats_name(folder, run, tmp_path):
+    with pytest.raises(InputError, match=r"Use --out scores\.parquet"):
+        predict(run, folder / "test.parquet", tmp_path / "scores.csv")
+
+
 def test_neither_the_data_nor_the_run_is_overwritten(folder, run):
     for out in (folder / "test.parquet", run / "predictions.parquet"):
         with pytest.raises(InputError, match="another name"):

@@ -80,6 +80,18 @@ def test_row_order_and_weight_scale_change_nothing(task, rows):
     )
 
 
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("digits", [1, 3, 12])
+def test_the_length_of_a_stretch_changes_nothing(task, weighted, digits, monkeypatch):
+    truth, *models = draw(task, 6, 300, models=2)
+    columns = truth, *(Scores(model.round(digits)) for model in models)
+    weights = np.random.default_rng(0).lognormal(size=300) if weighted else None
+    whole = compare(task, *columns, sample_weight=weights)
+    monkeypatch.setattr("heldout.metrics.walk.CHUNK", 7)
+    assert_same(whole, compare(task, *columns, sample_weight=weights))
+
+
 @TASKS
 def test_equal_weights_and_lone_groups_change_nothing(task):
     columns = draw(task, 1, 80, models=2)

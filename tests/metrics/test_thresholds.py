@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heldout.metrics import thresholds
-from heldout.metrics.ranking import threshold_counts
+from heldout.metrics.walk import threshold_counts
 
 RULES = {
     "recall": (

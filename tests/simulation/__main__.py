@@ -33,6 +33,7 @@ FLAGS = (
 )
 GAINS = (
     ("balanced, 30 per class", "roc_auc", 1.4),
+    ("balanced, 30 per class", "roc_auc", 1),
     ("balanced, 100 per class", "roc_auc", 1.2),
     ("balanced, 100 per class", "accuracy", 1.3),
     ("weights, 200 per class", "log_loss", 1.2),
@@ -69,7 +70,9 @@ def flag_row(case):
 
 
 def power_row(case):
-    return [*case[:2], *(f"{share:.1%}" for share in power(BY_NAME[case[0]], *case[1:], RUNS // 8))]
+    name, metric, gain = case
+    shares = power(BY_NAME[name], metric, gain, RUNS // 8 if gain > 1 else RUNS // 2)
+    return [name if gain > 1 else f"{name}, no real gain", metric, *(f"{s:.1%}" for s in shares)]
 
 
 TABLES = (
