@@ -16,7 +16,7 @@ from heldout.metrics.estimate import IDENTICAL, Estimate, standard_error
 from heldout.metrics.measure import Measurement
 from heldout.metrics.metric import Metric, Options
 from heldout.metrics.ordering import stable_order
-from heldout.metrics.parallel import each
+from heldout.metrics.parallel import CHUNK, each
 from heldout.metrics.rows import bin_sums
 from heldout.metrics.sample import Array, Prediction, Sample, Task, label_text
 from heldout.metrics.slices import Slicing
@@ -219,7 +219,7 @@ def compare_predictions(
         spans = zip(slicing.values, pairwise([0, *sizes.cumsum()]), strict=True)
         parts = {value: order[start:stop] for value, (start, stop) in spans if stop > start}
         # Small slices hold the GIL, and one that dominates does better to thread within itself.
-        threads = 8192 < sizes.mean() < 2**23 and sizes.max() < 0.6 * len(sample)
+        threads = CHUNK // 2 < sizes.mean() < 2**23 and sizes.max() < 0.6 * len(sample)
         for value, part in zip(parts, each(measure, parts.values(), threads=threads), strict=True):
             collect((slicing.column, value), part, on_slices)
     return comparison
@@ -228,7 +228,8 @@ def compare_predictions(
 def _take(
     sample: Sample, models: Mapping[str, Prediction], rows: Array
 ) -> tuple[Sample, dict[str, Prediction]]:
-    return sample.take(rows), {name: model.take(rows) for name, model in models.items()}
+    taken = each(lambda model: model.take(rows), models.values(), threads=len(rows) > CHUNK)
+    return sample.take(rows), dict(zip(models, taken, strict=True))
 
 
 def _same(first: Prediction, second: Prediction) -> bool:

@@ -45,7 +45,9 @@ def gradients(
     nudged = Counts(*(tables.transpose(1, 0, 2)[:, :, None] / scale + _NUDGES))
     with np.errstate(all="ignore"):
         results = np.stack([metric.of(nudged, task, options) for metric in metrics], axis=2)
-    tp, fn, fp, tn = np.nan_to_num(results.imag[:, :4]).transpose(1, 0, 2, 3) / (_STEP * scale)
+    slopes = results.imag[:, :4]
+    slopes = np.where(np.isfinite(slopes), slopes, 0)
+    tp, fn, fp, tn = slopes.transpose(1, 0, 2, 3) / (_STEP * scale)
     elsewhere = tn.sum(axis=-1, keepdims=True) - tn
     return Gradients(results.real[:, 4, :, -1], elsewhere + tp, elsewhere + fn, fp - tn)
 

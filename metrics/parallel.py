@@ -74,6 +74,10 @@ def dot(left: Array, right: Array) -> float:
     """A dot product in blocks too short to wake BLAS's threads, which would fight ours."""
     if len(left) <= _BLAS_SERIAL:
         return float(left.dot(right))
+    if len(left) <= 4 * _BLAS_SERIAL:
+        return dot(left[:_BLAS_SERIAL], right[:_BLAS_SERIAL]) + dot(
+            left[_BLAS_SERIAL:], right[_BLAS_SERIAL:]
+        )
     whole = len(left) - len(left) % _BLAS_SERIAL
     blocks = np.vecdot(
         left[:whole].reshape(-1, _BLAS_SERIAL), right[:whole].reshape(-1, _BLAS_SERIAL)

@@ -57,11 +57,14 @@ def _average_precision_influences(steps: Steps, value: float) -> Floats:
     share = steps.tp + steps.fp
     np.divide(steps.tp, share, out=positive)
     np.divide(1 if steps.gained is None else steps.gained, share, out=share)
-    np.cumsum((share * positive)[::-1], out=negative[-2::-1])
+    # As the two parts of a complex number, both running totals take one pass.
+    below = np.empty(len(share), np.complex128)
+    below.real = share[::-1]
+    np.multiply(share, positive, out=below.imag[::-1])
+    below = below.cumsum(out=below)[::-1]
+    np.negative(below.imag, out=negative[:-1])
     negative[-1] = 0
-    np.negative(negative, out=negative)
-    np.cumsum(share[::-1], out=share[::-1])
-    positive += share
+    positive += below.real
     positive += negative[:-1]
     positive -= value
     tied[:] = negative[: len(tied)]

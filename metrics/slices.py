@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from heldout.metrics.inputs import extremes
 from heldout.metrics.parallel import fill
 from heldout.metrics.rows import bin_sums
 from heldout.metrics.sample import Array, label_text
@@ -64,12 +65,18 @@ def slice_column(
     if dated:  # A time that has no name in the calendar is a stand-in for a missing one.
         column = column.set(~column.dt.epoch("d").is_between(*_CALENDAR).fill_null(False), None)
     limit = min(most_numbers, _MOST_PERIODS) if dated else most_numbers
+    if column.dtype.is_integer() and not column.has_nulls():
+        numbers = column.to_numpy()
+        lowest, highest = map(int, extremes(numbers))
+        if highest - lowest < min(limit, most) and not always_pool:  # Small codes need no hashing.
+            codes = fill(lambda span: (numbers[span] - lowest).astype(np.uint8), len(numbers))
+            return _pooled(name, list(map(str, range(lowest, highest + 1))), codes)
     # The head settles most columns of many values without a count of them all.
-    many = any(part.drop_nulls().n_unique() > limit for part in (column.head(10_000), column))
-    if many and dated:
-        return _periods(name, column, most)
-    if many and column.dtype.is_numeric():
-        return _quantile_bins(name, column)
+    many = (dated or column.dtype.is_numeric()) and any(
+        part.drop_nulls().n_unique() > limit for part in (column.head(10_000), column)
+    )
+    if many:
+        return _periods(name, column, most) if dated else _quantile_bins(name, column)
     return _by_value(name, column, most, always_pool=always_pool)
 
 
@@ -170,6 +177,8 @@ def _pooled(name: str, values: list[str], codes: Array) -> Slicing:
     if pooling := len(kept) > MANY_VALUES:
         largest = np.argsort(-sizes, kind="stable")[:MOST_VALUES]
         kept = np.sort(largest[sizes[largest] >= _LEAST_KEPT_ROWS])
+    if len(kept) == len(values):
+        return Slicing(name, tuple(values), codes.astype(np.min_scalar_type(len(kept)), copy=False))
     positions = np.full(len(values), len(kept), np.min_scalar_type(len(kept)))
     positions[kept] = np.arange(len(kept))
     texts = [values[code] for code in kept] + [OTHER] * pooling

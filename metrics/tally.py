@@ -51,7 +51,7 @@ class Tally:
             by_group = _sparse(
                 self.by_group.data, cell.take(self.by_group.indices), self.by_group.indptr, 8
             )
-            units = np.bincount(by_group.indices, minlength=8)
+            units = np.bincount(by_group.indices, minlength=8).astype(np.float64)
         rare = self.rare._replace(cells=cell.take(self.rare.cells))
         return Tally(2, *_TWO_CLASS_CELLS, weights, squares, units, by_group, rare)
 

@@ -202,7 +202,7 @@ class Ranking:
         def scatter(pair: tuple[_Stretch, int]) -> None:
             (span, first, last, _), offset = pair
             positive = begins = self.order.positive[span]
-            ranked = positive * steps
+            ranked: Array = positive * steps
             if first is not None:
                 begins, stops = np.zeros((2, len(positive)), np.bool_)
                 begins[first] = stops[last] = True

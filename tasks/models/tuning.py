@@ -5,8 +5,8 @@ import numpy as np
 from heldout.configs.errors import InputError
 from heldout.configs.models import Aim
 from heldout.metrics import thresholds
-from heldout.metrics.ranking import threshold_counts
 from heldout.metrics.sample import Array, Sample
+from heldout.metrics.walk import threshold_counts
 from heldout.tasks.models.failure import ModelError
 
 ONE_IN = 5
