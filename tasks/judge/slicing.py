@@ -45,9 +45,9 @@ def choose_slices(splits: Splits, predictions: Mapping[str, Prediction], rules: 
     cut = {name: named(name) for name in dict.fromkeys(sum(rules.slices, ()))}
     slicings = [cross([cut[name] for name in names]) for names in rules.slices]
     for name, slicing in cut.items():
-        # Whole numbers may be codes, and a bin of codes would hide one that breaks a guardrail.
+        # A bin of codes would hide the one that breaks a guardrail.
         guarded = (name,) in rules.slices and any(rail.covers(name) for rail in rules.guardrails)
-        if guarded and splits.test.schema[name].is_integer():
+        if guarded and _may_be_codes(column(name)):
             by_value = slice_column(name, column(name), most_numbers=MOST_VALUES)
             slicings += [by_value] if by_value.values != slicing.values else []
     if not rules.search or len(predictions) < 2:
@@ -62,6 +62,14 @@ def choose_slices(splits: Splits, predictions: Mapping[str, Prediction], rules: 
         kept = [s for s in screened[:SEARCH_COLUMNS] if not large or s.suspicion > _SUSPECT]
     slicings += [_searched(column(found.column)) for found in kept]
     return Chosen(slicings, sum(found.slices for found in screened[len(kept) :]))
+
+
+def _may_be_codes(column: pl.Series) -> bool:
+    """Codes are whole numbers that fill their range, which amounts seldom do."""
+    if not column.dtype.is_integer() or column.null_count() == len(column):
+        return False
+    distinct = column.drop_nulls().unique().to_numpy()
+    return int(distinct.max()) - int(distinct.min()) < 2 * len(distinct)
 
 
 def _searched(column: pl.Series) -> Slicing:
