@@ -56,7 +56,12 @@ class Job:
 
 
 def carry_out(
-    config: Config, form: Form, scheduled: datetime, out: Path, steps: Attempts
+    config: Config,
+    form: Form,
+    scheduled: datetime,
+    out: Path,
+    steps: Attempts,
+    on_start: Callable[[str], None] = lambda run_id: None,
 ) -> "Result":
     """Evaluate within the time limit, then apply retention and rebuild the index."""
     with _no_garbage_collection():
@@ -76,6 +81,7 @@ def carry_out(
         note=form.note,
         overrides=overrides,
     )
+    on_start(run.id)
     try:
         result = watch(lambda: evaluate(config, run, out, steps), config.schedule.time_limit)
     except BaseException:

@@ -153,7 +153,7 @@ def run_prediction(run_dir: Path, data: str, out: Path, model: str | None) -> No
 
 def flush_records() -> None:
     """Send the logs and task states that Prefect still holds."""
-    APILogWorker.drain_all(timeout=10)
+    _send_log()
     EventsWorker.drain_all(timeout=10)
 
 
@@ -174,7 +174,7 @@ def _record(
         job = replace(job, name=config.name, schedule=config.schedule)
         steps = RecordedSteps(announce, STEPS_BESIDE_MODELS + 2 * len(config.models))
         steps.ahead = ahead
-        result = carry_out(config, form, scheduled, job.out, steps)
+        result = carry_out(config, form, scheduled, job.out, steps, partial(_promise, job))
     except KeyboardInterrupt as error:
         report_failure(job, "cancelled", "The run was interrupted.", flow_run)
         return Cancelled(message="The run was interrupted."), error
@@ -182,11 +182,18 @@ def _record(
         timed_out = isinstance(error, TimeLimitError)
         logger.error("%s", trace(error) or explain(error))
         report_failure(job, "failed", explain(error), flow_run)
+        _send_log()
         return Failed(name="TimedOut" if timed_out else "Failed", message=explain(error)), error
     _publish(job, result, steps)
+    _send_log()
     if verdict := result.verdict:
         return Completed(name=verdict.decision, message=verdict.summary), result
     return Completed(name="evaluated", message=f"{result.baseline} was evaluated alone."), result
+
+
+def _promise(job: Job, run_id: str) -> None:
+    """A page that is open as the run ends misses the log's last lines, so the link comes early."""
+    get_run_logger().info("When this run ends, see %s", job.link(job.name, run_id, "report.html"))
 
 
 def _publish(job: Job, result: "Result", steps: RecordedSteps) -> None:
@@ -199,6 +206,11 @@ def _publish(job: Job, result: "Result", steps: RecordedSteps) -> None:
         create_markdown_artifact(markdown_overview(result, link), description="Summary")
     with best_effort("send the news"):
         tell_result(job, result, link)
+
+
+def _send_log() -> None:
+    """So that the log is whole by the time the run shows as ended."""
+    APILogWorker.drain_all(timeout=10)
 
 
 def _flow_run() -> FlowRun:

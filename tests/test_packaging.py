@@ -20,6 +20,10 @@ def call(*command, cwd):
     return done.stdout
 
 
+# Asked before the suite moves the cache folder, so that installs reuse what uv has downloaded.
+UV_CACHE = call("uv", "cache", "dir", cwd=ROOT).strip()
+
+
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     """A git repository with a copy of the package, so that building leaves the checkout clean."""
@@ -50,6 +54,7 @@ def test_the_wheel_holds_every_file(source, wheel):
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_install_runs_beside_the_users_own_modules(origin, source, wheel, tmp_path, monkeypatch):
     python, heldout = (tmp_path / "venv" / "bin" / name for name in ("python", "heldout"))
+    monkeypatch.setenv("UV_CACHE_DIR", UV_CACHE)
     call("uv", "venv", "--python", sys.executable, "venv", cwd=tmp_path)
     package = wheel if origin == "wheel" else f"git+{source.as_uri()}"
     call("uv", "pip", "install", "--python", python, package, cwd=tmp_path)

@@ -52,8 +52,12 @@ def test_from_the_run_form_to_the_roc_chart(serve, browser):
     page.get_by_role("button", name="Submit").click()
     page.get_by_role("link", name="View run").click()
     page.get_by_text("promote", exact=True).first.wait_for()
+    page.reload()  # Prefect's page stops fetching the log when the run ends, with no last fetch.
+    page.get_by_text("Report:").wait_for()
+    early, final = page.get_by_role("link", name="report.html").all()
+    assert early.get_attribute("href") == final.get_attribute("href")
     with context.expect_page() as opened:
-        page.get_by_role("link", name="report.html").click()
+        final.click()
     report = opened.value
     errors = []
     report.on("pageerror", lambda error: errors.append(error))
