@@ -16,6 +16,7 @@ if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
         sys.exit(f"No such part: {', '.join(unknown)}. Choose from: {', '.join(PARTS)}.")
     print(HEADER)
-    for name in sys.argv[1:] or PARTS:
+    # Whole processes go first: a child's peak memory starts from that of this process.
+    for name in (name for name in PARTS if name in (sys.argv[1:] or PARTS)):
         for line in PARTS[name]():
             print(line, flush=True)
