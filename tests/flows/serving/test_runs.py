@@ -52,17 +52,20 @@ def test_from_the_run_form_to_the_roc_chart(serve, browser):
     page.get_by_role("button", name="Submit").click()
     page.get_by_role("link", name="View run").click()
     page.get_by_text("promote", exact=True).first.wait_for()
-    page.reload()  # Prefect's page stops fetching the log when the run ends, with no last fetch.
+    # Prefect's page stops fetching the log when the run ends, with no last fetch.
+    page.goto(page.url)
     page.get_by_text("Report:").wait_for()
     early, final = page.get_by_role("link", name="report.html").all()
     assert early.get_attribute("href") == final.get_attribute("href")
     with context.expect_page() as opened:
         final.click()
     report = opened.value
+    report.wait_for_url("**/report.html")
+    report.locator("[data-chart=roc]").wait_for(state="attached")
     errors = []
     report.on("pageerror", lambda error: errors.append(error))
     report.on("console", lambda line: line.type == "error" and errors.append(line.text))
-    report.reload()
+    report.goto(report.url)
     chart = report.locator("[data-chart=roc]")
     chart.scroll_into_view_if_needed()
     chart.locator(".mark-line path").first.wait_for(state="attached")
