@@ -59,6 +59,10 @@ def form_splits(config: Config, scheduled: datetime) -> Splits:
         tables = list(align_types(tables[0], tables[1], data.target))
     require_columns(config, tables)
     features, left_out = choose_features(config, tables)
+    keys = list(filter(None, (data.target, data.weight, data.group, data.id, data.time)))
+    stored = [column for model in config.models.values() for column in model.columns]
+    tables[-1].read_ahead([*keys, *stored, *data.slice_columns])
+    tables[0].read_ahead(keys)
 
     whole = [_read_rows(table, data, implied_task(config)) for table in tables]
     labelled = sum(int(np.count_nonzero(rows.answers.known())) for rows in whole)

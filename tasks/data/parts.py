@@ -14,7 +14,10 @@ from heldout.tasks.data.storage import Stamp, Storage
 
 HASHED_BYTES = 8 << 20
 """Files are hashed in blocks of this size, so that one large file uses every core."""
+SMALL_ROWS = 10_000
+"""A part with fewer rows takes longer to open than to give a column."""
 
+_TINY_BYTES = 1 << 17
 _DAY = 86_400_000_000
 _JULIAN_START = -2_440_588 * _DAY
 _UNSIGNED_ERROR = (2**63 - 2**32 * _DAY - 2**64 // 1000) % 2**64 - 2**63
@@ -57,18 +60,18 @@ class Part:
 
     def read(self, columns: Sequence[str], most_rows: int) -> Iterator[pa.Table]:
         """These columns, at most `most_rows` rows at a time."""
-        whole = self.rows <= most_rows
+        whole, large = self.rows <= most_rows, self.rows >= SMALL_ROWS
         with self._open() as file:
-            footer = _reader(file).metadata
-            reader = _reader(
-                file,
-                metadata=footer,
-                read_dictionary=_repetitive(footer, columns),
-                pre_buffer=whole,
-                buffer_size=0 if whole else 1 << 20,
-            )
+            options = {
+                "pre_buffer": whole and (large or bool(self.storage.scheme)),
+                "buffer_size": 0 if whole else 1 << 20,
+            }
+            reader = _reader(file, **options)
+            footer = reader.metadata
+            if large and (coded := _repetitive(footer, columns)):
+                reader = _reader(file, metadata=footer, read_dictionary=coded, **options)
             if whole:
-                table = reader.read(columns, use_threads=self.rows > 10_000)
+                table = reader.read(columns, use_threads=large)
                 yield _undo_spark_overflow(table.select(columns), footer)
                 return
             for batch in reader.iter_batches(most_rows, columns=columns):
@@ -91,6 +94,14 @@ class Part:
                 self.storage.confirm(self.path, self.stamp)
                 raise
             self.storage.confirm(self.path, self.stamp)
+
+
+def are_small(parts: Sequence[Part]) -> bool:
+    return sum(part.rows for part in parts) < SMALL_ROWS * len(parts)
+
+
+def are_tiny(parts: Sequence[Part]) -> bool:
+    return sum(part.size for part in parts) < _TINY_BYTES * len(parts)
 
 
 def open_part(
@@ -123,8 +134,6 @@ def _reader(file: pa.NativeFile, **options: object) -> pq.ParquetFile:
 
 def _repetitive(footer: pq.FileMetaData, columns: Sequence[str]) -> list[str]:
     """The text columns that read many times faster as codes into their dictionary."""
-    if footer.num_rows < 10_000:
-        return []
     wanted, names = set(columns), []
     groups = [footer.row_group(place) for place in range(footer.num_row_groups)]
     for place, column in enumerate(footer.schema):

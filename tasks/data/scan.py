@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from heldout.configs.errors import InputError
 from heldout.tasks.data.layout import readable_type
-from heldout.tasks.data.parts import Part
+from heldout.tasks.data.parts import Part, are_tiny
 from heldout.tasks.data.types import clean, parse_partition
 
 
@@ -29,7 +29,7 @@ def scan(
                 yield _frame([(run[0], table)], types, keys)
             continue
         # Small parts are converted together: that costs the same for few rows as for many.
-        tables = zip(run, run[0].storage.each(read_whole, run), strict=True)
+        tables = zip(run, run[0].storage.each(read_whole, run, small=are_tiny(run)), strict=True)
         alike = groupby(tables, key=lambda read: read[1].schema)
         yield pl.concat([_frame(list(reads), types, keys) for _, reads in alike])
 

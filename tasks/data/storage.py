@@ -1,12 +1,12 @@
 """The disk or bucket that holds a table, and which of its errors will pass."""
 
 import errno
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypeVar
 
 import pyarrow as pa
@@ -49,7 +49,7 @@ class Storage:
         if self.scheme:
             with self.files.open_input_file(path) as file:
                 return file.size(), file.metadata()["ETag"]
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def confirm(self, path: str, stamp: Stamp) -> None:
@@ -64,9 +64,12 @@ class Storage:
             "Run again once it has been written."
         )
 
-    def each(self, action: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """Apply `action` side by side: on a network, mostly to overlap the waiting."""
-        if len(items) < 2:
+    def each(self, action: Callable[[T], R], items: Sequence[T], *, small: bool = False) -> list[R]:
+        """Apply `action` side by side: on a network, mostly to overlap the waiting.
+
+        Reading `small` local files is nearly all Python, in which threads only hinder each other.
+        """
+        if len(items) < 2 or (small and not self.scheme):
             return [action(item) for item in items]
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE if self.scheme else pa.cpu_count()) as pool:
             return list(pool.map(action, items))

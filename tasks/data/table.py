@@ -17,7 +17,7 @@ from heldout.configs.errors import InputError, suggest
 from heldout.metrics.sample import Array
 from heldout.tasks.data.layout import shared_layout
 from heldout.tasks.data.locations import find_files
-from heldout.tasks.data.parts import HASHED_BYTES, Part, open_part
+from heldout.tasks.data.parts import HASHED_BYTES, Part, are_small, are_tiny, open_part
 from heldout.tasks.data.scan import scan
 
 BATCH_CELLS = 1 << 23
@@ -35,6 +35,13 @@ class _Kept:
         self.columns: dict[str, pl.Series] = {}
         self.size = 0
         self.lock = threading.Lock()
+
+    def add(self, frame: pl.DataFrame) -> None:
+        self.columns.update(frame.to_dict())
+        self.size += max(int(frame.estimated_size()), _row_bytes(frame.schema) * len(frame))
+
+    def frame(self, columns: Iterable[str]) -> pl.DataFrame:
+        return pl.DataFrame({column: self.columns[column] for column in columns})
 
     def __reduce__(self) -> tuple[type["_Kept"], tuple[()]]:
         return _Kept, ()
@@ -90,7 +97,10 @@ class Table:
         return self.stream(columns) if kept is None else kept.iter_slices(_batch_rows(columns))
 
     def stream(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """Like `batches`, but straight from the files: for columns that are needed only once."""
+        """Like `batches`, but keeps nothing more: for columns that are needed only once."""
+        if set(columns) <= self._kept.columns.keys():
+            yield from self._kept.frame(columns).iter_slices(_batch_rows(columns))
+            return
         types = self._types(columns)
         for parts, chosen in self._stretches():
             start = 0
@@ -99,6 +109,11 @@ class Table:
                 start += len(batch)
                 if len(rows):
                     yield rows
+
+    def read_ahead(self, columns: Sequence[str]) -> None:
+        """If the parts are small, open each once for all these columns, and keep them."""
+        if are_small(self.parts):
+            self._from_memory(columns)
 
     def take(self, columns: Sequence[str], positions: Array) -> pl.DataFrame:
         """The rows at these positions, in the order given, in bounded memory."""
@@ -115,10 +130,15 @@ class Table:
         """The table of the rows for which `mask` is true."""
         if mask.all():
             return self
+        chosen = mask
         if self.chosen is not None:
-            within, mask = mask, self.chosen.to_numpy(writable=True)
-            mask[mask.copy()] = within
-        return replace(self, chosen=pl.Series(mask))
+            chosen = self.chosen.to_numpy(writable=True)
+            chosen[chosen.copy()] = mask
+        table = replace(self, chosen=pl.Series(chosen))
+        with self._kept.lock:
+            if self._kept.columns:
+                table._kept.add(self._kept.frame(self._kept.columns).filter(mask))
+        return table
 
     def retyped(self, types: Mapping[str, pl.DataType]) -> "Table":
         """The same rows, with these columns read as these wider types."""
@@ -177,14 +197,11 @@ class Table:
         kept = self._kept
         with kept.lock:
             new = self._types(column for column in columns if column not in kept.columns)
-            row_bytes = sum(TEXT_BYTES if dtype == pl.String else 8 for dtype in new.values())
-            if new and kept.size + row_bytes * self.rows > KEPT_BYTES:
+            if new and kept.size + _row_bytes(new) * self.rows > KEPT_BYTES:
                 return None
             if new:
-                frame = self._read_files(list(new))
-                kept.columns.update(frame.to_dict())
-                kept.size += max(int(frame.estimated_size()), row_bytes * self.rows)
-            return pl.DataFrame({column: kept.columns[column] for column in columns})
+                kept.add(self._read_files(list(new)))
+            return kept.frame(columns)
 
 
 def open_table(location: str, beside: Path = Path(), day: datetime | None = None) -> Table:
@@ -208,6 +225,10 @@ def open_table(location: str, beside: Path = Path(), day: datetime | None = None
     return Table(listing.location, layout.schema, layout.left_out | constant, parts, keys)
 
 
+def _row_bytes(types: Mapping[str, pl.DataType]) -> int:
+    return sum(TEXT_BYTES if dtype == pl.String else 8 for dtype in types.values())
+
+
 def _batch_rows(columns: Sequence[str]) -> int:
     return max(1, min(BATCH_ROWS, BATCH_CELLS // max(1, len(columns))))
 
@@ -216,7 +237,9 @@ def _hash_parts(parts: Sequence[Part]) -> list[bytes]:
     """Each part's hash. A part remembers it, since both splits may come from the same parts."""
     new = [part for part in parts if not part.block_hashes]
     blocks = [(part, start) for part in new for start in range(0, part.size, HASHED_BYTES)]
-    hashes = parts[0].storage.each(lambda block: block[0].hash_block(block[1]), blocks)
+    hashes = parts[0].storage.each(
+        lambda block: block[0].hash_block(block[1]), blocks, small=are_tiny(new)
+    )
     for (part, start), digest in zip(blocks, hashes, strict=True):
         part.block_hashes[start] = digest
     return [b"".join(part.block_hashes.values()) for part in parts]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from heldout.configs.errors import InputError
 from heldout.tasks.data import table as tables
 from heldout.tasks.data.codes import code_series
+from heldout.tasks.data.storage import FileChangedError
 from support.tables import load, write
 
 STORED = '[models.m]\nprobability = "p"'
@@ -206,3 +207,16 @@ def test_an_id_that_pandas_kept_only_as_a_range_says_so(tmp_path):
     table.to_parquet(tmp_path / "orders.parquet")
     with pytest.raises(InputError, match=r"'order' in .* is a pandas range index.*reset_index"):
         load(tmp_path, 'id = "order"', test="orders.parquet")
+
+
+def test_small_parts_are_not_opened_again_for_the_columns_that_the_config_names(tmp_path):
+    columns = {"y": [0, None, 1], "*": [0.1, 0.2, 0.3], "shop": ["a", "b", "c"], "x": [1, 2, 3]}
+    files = [tmp_path / f"parts/{part}.parquet" for part in range(2)]
+    for file in files:
+        write(file, columns)
+    models = '[models.m]\nprobability = "*"'
+    table = load(tmp_path, 'slices = ["shop"]', models=models, test="parts").test
+    files[0].unlink()
+    assert pl.concat(table.stream(["*", "shop"])).rows() == [(0.1, "a"), (0.3, "c")] * 2
+    with pytest.raises(FileChangedError):
+        table.read(["x"])

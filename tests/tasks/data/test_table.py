@@ -191,13 +191,15 @@ def test_unreadable_tables_are_named_with_the_cause(tmp_path, name, message):
     sizes=st.lists(st.integers(1, 12), min_size=1, max_size=5),
     seed=st.integers(0, 100),
     kept_bytes=st.sampled_from([0, 1 << 20]),
+    ahead=st.sampled_from([[], ["row"], ["row", "k"]]),
 )
-def test_every_way_of_reading_gives_the_same_rows(tmp_path_factory, sizes, seed, kept_bytes):
+def test_every_way_of_reading_gives_the_same_rows(tmp_path_factory, sizes, seed, kept_bytes, ahead):
     folder, random = tmp_path_factory.mktemp("parts"), np.random.default_rng(seed)
     rows = np.arange(sum(sizes))
     for number, part in enumerate(np.split(rows, np.cumsum(sizes)[:-1])):
         write(folder / f"k={number}/0.parquet", {"row": part}, row_group_size=4)
     table = open_table(str(folder))
+    table.read_ahead(ahead)
     for _ in range(2):
         mask = random.random(len(rows)) < 0.7
         mask[random.integers(len(rows))] = True
@@ -213,6 +215,7 @@ def test_every_way_of_reading_gives_the_same_rows(tmp_path_factory, sizes, seed,
         assert table.rows == len(rows)
         assert all(0 < len(batch) <= 5 for batch in batches)
         assert pl.concat(batches).equals(expected)
+        assert pl.concat(table.stream(["k", "row"])).equals(expected)
         assert table.read(["k"]).equals(expected.select("k"))
         assert table.take(["k", "row"], positions).equals(expected[positions])
         assert len(pieces) <= 3
