@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import JsonValue
 
+from heldout.tasks.checks.matching import match
 from heldout.tasks.checks.outcome import Outcome, percent
 from heldout.tasks.checks.repeats import find_repeats
 from heldout.tasks.checks.subjects import Run
@@ -80,8 +81,8 @@ def _of_repeats(run: Run) -> Outcome:
     if repeats.repeated.all():
         return Outcome("blocking", f"{message}, so nothing is held out.", advice, evidence)
     whole, fresh = (
-        _in_words(decision_on(np.flatnonzero(rows), run.splits, run.models, run.rules))
-        for rows in (np.ones_like(repeats.repeated), ~repeats.repeated)
+        _in_words(decision_on(rows, run.splits, run.models, run.rules))
+        for rows in (None, np.flatnonzero(~repeats.repeated))
     )
     if whole != fresh:
         evidence |= {"with_repeats": whole, "without_repeats": fresh}
@@ -118,9 +119,7 @@ def _rows_sharing(train: Table, test: Table, column: str) -> int:
         for batch in table.batches([column]):
             yield batch.to_series().alias("").drop_nulls().hash()
 
-    known = pl.DataFrame({"hash": pl.concat([part.unique() for part in hashes(train)])})
-    asked = pl.DataFrame({"hash": pl.concat(hashes(test))})
-    return len(asked.join(known, "hash", how="semi"))
+    return int(np.count_nonzero(match(train, test, hashes).copies))
 
 
 def _comes_later(train: Table, test: Table, time: str) -> bool:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from math import sqrt
 
 import numpy as np
 import polars as pl
 
 from heldout.metrics.sample import Array
+from heldout.tasks.checks.matching import COMMON, Matches, match
 from heldout.tasks.checks.subjects import draw_rows, nameless
 from heldout.tasks.data.hashing import mix
 from heldout.tasks.data.splits import Splits
@@ -17,8 +18,6 @@ from heldout.tasks.data.table import Table
 GLANCE_ROWS = 2000
 CHANCE_CELLS = 200_000
 FIRST_COLUMNS = 3
-COMMON = 10
-"""A kind of row that is seen this often is one of few."""
 BEYOND_CHANCE = 20
 """Rows are copies if they are equal this many times as often as their parts suggest."""
 
@@ -50,17 +49,16 @@ def find_repeats(splits: Splits, subsets: Iterable[Sequence[str]]) -> Repeats | 
 
     @cache
     def any_match(columns: tuple[str, ...]) -> bool:
-        seen = pl.concat(hashes(train, columns)).implode()
-        return any(part.is_in(seen).any() for part in hashes(test, columns))
+        return bool(match(train, test, partial(hashes, columns=columns)).copies.any())
 
     ordered = sorted(features, key=variety.__getitem__)
     found = []
     for subset in dict.fromkeys(map(frozenset, (features, *subsets))):
         columns = tuple(name for name in ordered if name in subset)
         # Most tables are cleared by their most varied columns, without hashing the rest.
-        if columns and any_match(columns[-FIRST_COLUMNS:]):
-            sides = [pl.concat(hashes(table, columns)) for table in (train, test)]
-            if repeats := _match(sides[0], sides[1], train, columns):
+        if columns and (len(columns) <= FIRST_COLUMNS or any_match(columns[-FIRST_COLUMNS:])):
+            matches = match(train, test, partial(hashes, columns=columns))
+            if repeats := _judge(matches, train, columns):
                 found.append(repeats)
     if copies := [repeats for repeats in found if not repeats.natural]:
         return Repeats(np.any([it.repeated for it in copies], axis=0), copies[0].expected, False)
@@ -72,16 +70,11 @@ def _is_rounded(column: pl.Series) -> bool:
     return column.dtype == pl.Float64 and column.cast(pl.Float32).cast(pl.Float64).equals(column)
 
 
-def _match(
-    known: pl.Series, asked: pl.Series, train: Table, columns: Sequence[str]
-) -> Repeats | None:
-    kinds = pl.DataFrame({"hash": known}).group_by("hash").agg(rows=pl.len())
-    matched = pl.DataFrame({"hash": asked}).join(kinds, "hash", how="left", maintain_order="left")
-    repeated = matched["rows"].is_not_null().to_numpy()
+def _judge(matches: Matches, train: Table, columns: Sequence[str]) -> Repeats | None:
+    repeated = matches.copies > 0
     if not (count := int(repeated.sum())):
         return None
-    sizes = kinds["rows"].to_numpy().astype(np.int64)
-    expected = 1 - float((sizes == 1).sum()) / train.rows
+    expected = 1 - float(matches.kinds[0]) / train.rows
     noise = sqrt(2 * expected * (1 - expected) * (1 / len(repeated) + 1 / train.rows))
     if (count - 1) / len(repeated) > expected + 3 * noise:
         return Repeats(repeated, expected, False)
@@ -89,8 +82,8 @@ def _match(
     # kinds, and rows that are equal by chance come with many more that are equal only in part.
     natural = (
         len(columns) == 1
-        or 2 * (matched["rows"] >= COMMON).sum() >= count
-        or _share_of_pairs(sizes[sizes < COMMON], train.rows)
+        or 2 * np.count_nonzero(matches.copies == COMMON) >= count
+        or _share_of_pairs(np.arange(1, COMMON), train.rows, matches.kinds)
         <= BEYOND_CHANCE * _equal_by_chance(train, columns)
     )
     return Repeats(repeated, expected, bool(natural))
@@ -114,5 +107,6 @@ def _equal_by_chance(train: Table, columns: Sequence[str]) -> float:
     return max((equal(part) - whole) * (equal(leading[-1] - part) - whole) for part in leading[:-1])
 
 
-def _share_of_pairs(sizes: Array, rows: int) -> float:
-    return float((sizes * (sizes - 1)).sum()) / max(1, rows * (rows - 1))
+def _share_of_pairs(sizes: Array, rows: int, kinds: Array | int = 1) -> float:
+    """The share of pairs of rows that are equal, with `kinds` sets of equal rows of each size."""
+    return float((kinds * sizes * (sizes - 1)).sum()) / max(1, rows * (rows - 1))

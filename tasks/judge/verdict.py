@@ -59,12 +59,15 @@ def reach_verdict(
 
 
 def decision_on(
-    rows: Array, splits: Splits, models: Sequence[Scored], rules: Rules
+    rows: Array | None, splits: Splits, models: Sequence[Scored], rules: Rules
 ) -> Verdict | None:
-    """The verdict on the test rows at these positions alone, with no checks, slices or seeds."""
-    predictions = {name: model.take(rows) for name, model in predictions_of(models).items()}
+    """The verdict on these test rows, or on all, with no checks, slices or seeds."""
+    sample, predictions = splits.sample, predictions_of(models)
+    if rows is not None:
+        sample = sample.take(rows)
+        predictions = {name: model.take(rows) for name, model in predictions.items()}
     overall = tuple(replace(guardrail, slices=False) for guardrail in rules.guardrails)
-    comparison = compare_decisive(splits.sample.take(rows), predictions, rules)
+    comparison = compare_decisive(sample, predictions, rules)
     compared = Compared(comparison, predictions, comparison.baseline)
     return reach_verdict(compared, models, replace(rules, guardrails=overall), [])
 
