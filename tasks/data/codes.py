@@ -14,7 +14,7 @@ _LOOKUP_SPAN = 1 << 20
 @dataclass(frozen=True)
 class Coded:
     values: pl.Series
-    """The distinct values, sorted."""
+    """The distinct values. The public functions give them sorted."""
     codes: Array
     """Each row's position in `values`, or `len(values)` where it has no value."""
 
@@ -28,7 +28,7 @@ def code_column(table: Table, column: str, most: int | None = None) -> Coded | N
         # The head settles most refusals, before a whole batch is hashed.
         if most is not None and series.head(10 * most).drop_nulls().n_unique() > most:
             return None
-        batches.append(code_series(series))
+        batches.append(_code_text(series) if series.dtype == pl.String else code_series(series))
         if most is not None:
             seen = pl.concat([seen, batches[-1].values]).unique()
             if len(seen) > most:
@@ -47,14 +47,18 @@ def code_column(table: Table, column: str, most: int | None = None) -> Coded | N
 def code_series(series: pl.Series) -> Coded:
     """The codes of values that are already in memory."""
     series = series.alias("")
+    if series.dtype == pl.String:
+        found = _code_text(series)
+        order = found.values.arg_sort().to_numpy()
+        places = np.full(len(order) + 1, len(order), found.codes.dtype)
+        places[order] = np.arange(len(order))
+        return Coded(found.values.gather(order), places.take(found.codes))
     values = series.unique().drop_nulls().sort()
     count = len(values)
     narrow = np.min_scalar_type(count)
     if not count:
         return Coded(values, np.zeros(len(series), narrow))
-    if series.dtype == pl.String:
-        codes = series.cast(pl.Enum(values)).to_physical().cast(pl.UInt32)
-    elif count <= 2:
+    if count <= 2:
         codes = (series != values.head(1)).cast(pl.UInt8)
     elif (known := values.to_physical()).dtype.is_signed_integer() and (
         span := known[-1] - known[0] + 1
@@ -66,3 +70,11 @@ def code_series(series: pl.Series) -> Coded:
     else:
         codes = series.replace_strict(values, pl.int_range(count, eager=True), default=None)
     return Coded(values, codes.fill_null(count).to_numpy().astype(narrow, copy=False))
+
+
+def _code_text(series: pl.Series) -> Coded:
+    """With the values as they first appear: sorting them for every batch would double the time."""
+    encoded = series.to_arrow().dictionary_encode()
+    count = len(encoded.dictionary)
+    codes = pl.Series(encoded.indices).fill_null(count).to_numpy()
+    return Coded(pl.Series(encoded.dictionary), codes.astype(np.min_scalar_type(count)))
