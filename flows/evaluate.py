@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from heldout.configs.schema import Config
+from heldout.flows.garbage import importing
 from heldout.metrics.diagrams.charts import chart_data
 from heldout.tasks.assemble import Findings, assemble
 from heldout.tasks.checks.run import check_data, check_models
@@ -27,7 +28,8 @@ def evaluate(config: Config, run: RunRecord, out: Path, steps: Steps) -> Result:
     prepare_assets()
     splits = steps.run("load data", partial(load_splits, config, run.scheduled))
     rules = plan_rules(config, splits)
-    plans = plan_models(config, splits)
+    with importing():
+        plans = plan_models(config, splits)
     checks = steps.run("check data", partial(check_data, config, splits))
     with run_folder(out, config.name, run.id) as folder:
         models = train_and_score(plans, config, splits, folder.draft, out, steps)

@@ -1,15 +1,14 @@
 """One evaluation from start to end, with or without Prefect: its time limit and its traces."""
 
 import faulthandler
-import gc
 import os
 import secrets
 import shlex
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,6 +22,7 @@ from heldout.configs.schedule import Schedule, duration
 from heldout.configs.schema import Config
 from heldout.flows.errors import TimeLimitError, best_effort
 from heldout.flows.form import Form
+from heldout.flows.garbage import importing
 from heldout.tasks.attempts import Attempts
 from heldout.tasks.store.failures import Failure, Kind, write_failure
 
@@ -64,7 +64,7 @@ def carry_out(
     on_start: Callable[[str], None] = lambda run_id: None,
 ) -> "Result":
     """Evaluate within the time limit, then apply retention and rebuild the index."""
-    with _no_garbage_collection():
+    with importing():
         from heldout.flows.evaluate import evaluate
         from heldout.tasks.result import RunRecord
         from heldout.tasks.store.folder import discard, draft_of
@@ -152,13 +152,3 @@ def record_failure(job: Job, kind: Kind, message: str, *times: datetime) -> None
             failure = Failure(name=job.name, started=started, kind=kind, message=message)
             write_failure(failure, job.out)
         write_index(job.out)
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Importing libraries makes many objects and no garbage, so looking for it only costs time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import JsonValue
 
+from heldout.metrics.parallel import each
 from heldout.metrics.sample import Array
 from heldout.tasks.checks.outcome import Outcome, listed
 from heldout.tasks.checks.subjects import MISSING, Inputs, on_one_axis
@@ -35,12 +36,14 @@ def check(inputs: Inputs) -> list[Outcome]:
     test, data = inputs.test, inputs.config.data
     of_target = _of_numbers if inputs.splits.sample.task == "regression" else _of_categories
     shifts = [of_target(data.target, train.truth[train.at_random], test.truth[test.at_random])]
-    for name in inputs.splits.features:
-        if name != data.time:
-            column = train.features[name]
-            before, after = on_one_axis(column, test.features[name])
-            measure = _of_categories if column.dtype == pl.String else _of_numbers
-            shifts.append(measure(name, before[train.at_random], after[test.at_random]))
+
+    def of_feature(name: str) -> Shift:
+        column = train.features[name]
+        before, after = on_one_axis(column, test.features[name])
+        measure = _of_categories if column.dtype == pl.String else _of_numbers
+        return measure(name, before[train.at_random], after[test.at_random])
+
+    shifts += each(of_feature, (name for name in inputs.splits.features if name != data.time))
     shifts.sort(key=lambda shift: -shift.effect)
 
     scale = (1 / train.at_random.sum() + 1 / test.at_random.sum()) / 2

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from pydantic import JsonValue
 
+from heldout.metrics.parallel import each
 from heldout.metrics.sample import Array, Sample
 from heldout.tasks.checks.outcome import Outcome, listed
 from heldout.tasks.checks.subjects import (
@@ -152,7 +153,7 @@ def _screen(train: Preview, regression: bool) -> list[Suspect]:
         views = (None, *TEXT_VIEWS) if varied else (None,)
         return max((look(name, view) for view in views), key=lambda suspect: suspect.agreement)
 
-    return [best(name) for name in train.features]
+    return each(best, train.features)
 
 
 def _across_splits(inputs: Inputs, suspect: Suspect) -> float:

@@ -127,7 +127,8 @@ class Encoder:
         rules = [(it.below, it.above, it.median, it.centre, it.spread) for it in self.numbers]
         below, above, median, centre, spread = np.array(rules).T[:, :, None]
         empty = [at for at, it in enumerate(self.numbers) if it.empty]
-        size = max(1024, _BLOCK_CELLS // len(numbers))
+        # Odd, since transposing rows whose length is a power of two keeps evicting the cache.
+        size = max(1000, _BLOCK_CELLS // len(numbers)) | 1
 
         # A block at a time stays in the processor's cache while it is cleaned and transposed.
         def fill_block(first: int) -> None:
@@ -208,16 +209,25 @@ def _describe(values: Floats, recipe: Recipe) -> Number:
             return Number(bool(missing.all()), has_missing, -1, 1, 0, 0, 1)
         low, high = float(values.min()), float(values.max())
     span = high - low or 1.0
-    median = np.median(values[:: len(values) // _MEDIAN_ROWS + 1]) if recipe.impute else 0
+    median = _median(values[:: len(values) // _MEDIAN_ROWS + 1]) if recipe.impute else 0.0
     centre, spread = (values.mean(), values.std()) if recipe.scale and high > low else (low, 1)
     return Number(
         False,
         has_missing,
         low - span,
         high + span,
-        float(median),
+        median,
         float(centre),
         float(spread) or 1,
+    )
+
+
+def _median(values: Floats) -> float:
+    """`np.median` takes five times as long, since it partitions at several places."""
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(
+        parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2
     )
 
 

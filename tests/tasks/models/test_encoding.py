@@ -77,3 +77,9 @@ def test_sparse_and_dense_forms_agree_and_are_finite(train, test):
     dense = encode(train, test, "one-hot", impute=True, scale=True)
     assert np.isfinite(dense).all()
     assert np.array_equal(dense, encode(train, test, "sparse", impute=True, scale=True))
+
+
+@given(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=20))
+def test_the_median_is_that_of_numpy(values):
+    found = encode({"x": values}, {"x": [None, 0.0]}, "one-hot", impute=True)
+    assert found[0, 0] == np.median(values)
