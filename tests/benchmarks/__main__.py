@@ -5,12 +5,11 @@ import sys
 from benchmarks.comparisons import comparisons, width
 from benchmarks.functions import auc, functions
 from benchmarks.runs import scale, startup, stored, trained
+from benchmarks.shapes import embedded, served, shapes
 from benchmarks.timing import HEADER
 
-PARTS = {
-    part.__name__: part
-    for part in (startup, stored, trained, scale, auc, comparisons, functions, width)
-}
+PROCESSES = (startup, stored, trained, scale, shapes, embedded, served)
+PARTS = {part.__name__: part for part in (*PROCESSES, auc, comparisons, functions, width)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
