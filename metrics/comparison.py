@@ -1,6 +1,6 @@
 """Comparing models on a sample and its slices, and the tables that come of it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -45,6 +45,10 @@ class Finding(NamedTuple):
 
 Place = tuple[str | None, str | None]
 """A slice's column and value; two Nones for all rows."""
+ALL_ROWS: Place = (None, None)
+
+_SIDE_BY_SIDE_ROWS = 2**23
+"""Parts of this size are measured one at a time, to spare the memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,21 +212,40 @@ def compare_predictions(
                         why = comparison.own[key._replace(model=baseline)].undefined
                         comparison.paired[key] = Estimate(undefined=f"for the baseline, {why}")
 
-    def measure(rows: Array) -> Measurement:
+    def measure(rows: Array | None) -> Measurement:
+        if rows is None:
+            return Measurement(sample, models, _with_judges(catalogue), options)
         part = _take(sample, models, rows)
         return Measurement(*part, _with_judges(on_slices), options, classes_on_slices)
 
-    collect((None, None), Measurement(sample, models, _with_judges(catalogue), options), catalogue)
+    for parts in _rounds(len(sample), slicings):
+        sizes = [len(sample if rows is None else rows) for rows in parts.values()]
+        # Small parts hold the GIL, and one that dominates does better to thread within itself.
+        threads = CHUNK // 2 < max(sizes) < min(0.6 * sum(sizes), _SIDE_BY_SIDE_ROWS)
+        for place, part in zip(parts, each(measure, parts.values(), threads=threads), strict=True):
+            collect(place, part, catalogue if place == ALL_ROWS else on_slices)
+    return comparison
+
+
+def _rounds(rows: int, slicings: Sequence[Slicing]) -> Iterator[dict[Place, Array | None]]:
+    """Sets of parts to measure together, each part as its rows.
+
+    Small slices are mostly Python and all rows mostly numpy, so the two share the cores well.
+    """
+    parts: dict[Place, Array | None] = {ALL_ROWS: None}
+    if not slicings or rows >= _SIDE_BY_SIDE_ROWS:
+        yield parts
+        parts = {}
     for slicing in slicings:
         order = stable_order(slicing.codes)
         sizes = bin_sums(slicing.codes, None, len(slicing.values)).astype(np.intp)
-        spans = zip(slicing.values, pairwise([0, *sizes.cumsum()]), strict=True)
-        parts = {value: order[start:stop] for value, (start, stop) in spans if stop > start}
-        # Small slices hold the GIL, and one that dominates does better to thread within itself.
-        threads = CHUNK // 2 < sizes.mean() < 2**23 and sizes.max() < 0.6 * len(sample)
-        for value, part in zip(parts, each(measure, parts.values(), threads=threads), strict=True):
-            collect((slicing.column, value), part, on_slices)
-    return comparison
+        for value, (start, stop) in zip(
+            slicing.values, pairwise([0, *sizes.cumsum()]), strict=True
+        ):
+            if stop > start:
+                parts[slicing.column, value] = order[start:stop]
+        yield parts
+        parts = {}
 
 
 def _take(

@@ -115,7 +115,7 @@ def count_estimates(
             # Bonett and Price (2012): allow for one more disagreement each way.
             unseen = float(swaps[place]) * 2 / padding * max(gap.design_effect, 1)
             gap = gap._replace(
-                spread=gap.variance + unseen, dof=group_dof(rows), named_p=p_values[place]
+                spread=gap.variance + unseen, dof=group_dof(rows), exact_p=p_values[place]
             )
         estimates.append((own[0], own[1], gap))
     return estimates

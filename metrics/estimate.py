@@ -33,12 +33,16 @@ class Estimate(NamedTuple):
     slack_low: float = 0.0
     """How much further down it reaches, for an error that no other model's could cancel."""
     slack_high: float = 0.0
+    lean: float = 0.0
+    """How far the whole interval is moved up, towards the side that its errors are skewed to."""
     carriers: float = inf
     """The effective number of rows that carry the variance."""
     design_effect: float = 1.0
     """How many times the groups multiply the variance."""
-    named_p: float = nan
-    """For a difference, the p-value of a named test (DeLong's or an exact one) if one applies."""
+    exact_p: float = nan
+    """For a difference, the p-value of an exact test, if one applies."""
+    delong_p: float = nan
+    """Likewise of DeLong's test, which makes no allowance for small samples."""
     undefined: str | None = None
 
     @property
@@ -47,7 +51,7 @@ class Estimate(NamedTuple):
         away = BIAS_SHORTFALL * np.abs(self.bias)
         behind = -np.minimum(np.abs(self.bias), np.sqrt(self.spread))
         down, up = np.where(self.bias > 0, away, behind), np.where(self.bias > 0, behind, away)
-        return down + self.slack_low, up + self.slack_high
+        return down + self.slack_low - self.lean, up + self.slack_high + self.lean
 
 
 IDENTICAL = Estimate(0.0, 0.0, 0.0)
@@ -95,6 +99,16 @@ def skewed(value: float, moments: Moments, rows: Rows, *, unseen: float = 0.0) -
         return plain
     effect = max(plain.design_effect, 1)
     return plain._replace(spread=second * effect, slope=third / second * effect)
+
+
+def leaning(plain: Estimate, moments: Moments, most_dof: float) -> Estimate:
+    """For a difference of two rankings, which is skewed where one of them is nearly perfect.
+
+    Simulation set the factor. Unlike a slope, a lean does not grow with the confidence, which
+    would promote too many of several equal candidates.
+    """
+    lean = 0.8 * moments.third / moments.second if moments.second > 0 else 0.0
+    return plain._replace(lean=lean, dof=min(plain.dof, most_dof))
 
 
 def proportion(plain: Estimate, bounds: tuple[float, float], trials: float, rows: Rows) -> Estimate:

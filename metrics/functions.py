@@ -1,16 +1,18 @@
 """Each metric as a plain function that returns a float, or NaN where it is undefined."""
 
 from dataclasses import replace
-from math import isfinite, nan
+from math import isfinite
 from numbers import Real
 from typing import Protocol
 
 import numpy as np
 
+from heldout.metrics import ready
 from heldout.metrics.catalogue import find_metric
 from heldout.metrics.counts import CountMetric, Counts
 from heldout.metrics.curves import confusion
 from heldout.metrics.inputs import Column
+from heldout.metrics.levels import condense
 from heldout.metrics.losses import RowMetric
 from heldout.metrics.metric import Metric, Options
 from heldout.metrics.parallel import CHUNK, each
@@ -56,18 +58,22 @@ def value_of(metric: Metric, sample: Sample, prediction: Prediction, options: Op
         return float(metric.of(counts, task, options)[-1])
 
 
-def _ranked(metric: RankMetric, sample: Sample, scores: Array) -> float:
-    def against_rest(positive: Array, column: Array, weights: Floats | None) -> float:
-        inside = int(np.count_nonzero(positive))
-        if not metric.defined(inside, len(positive) - inside):
-            return nan
-        ranking = Ranking(positive, column, with_rows=weights is not None)
-        return metric.value(ranking.visit(weights, metric.part))
+def _against_rest(
+    metric: RankMetric, positive: Array, scores: Array, weights: Floats | None
+) -> float:
+    positive, scores, weights = condense(positive, scores, weights)
+    ranking = Ranking(positive, scores, with_rows=weights is not None)
+    return metric.value(ranking.visit(weights, metric.part_if_defined))
 
+
+def _ranked(metric: RankMetric, sample: Sample, scores: Array) -> float:
     if sample.task == "binary" and (metric.average == "macro" or metric.two_sample):
         truth = sample.truth
-        return against_rest(
-            truth.view(np.bool_) if truth.itemsize == 1 else truth == 1, scores, sample.weights
+        return _against_rest(
+            metric,
+            truth.view(np.bool_) if truth.itemsize == 1 else truth == 1,
+            scores,
+            sample.weights,
         )
     rows = Rows(sample)
     weights = balanced_weights(rows) if metric.balanced else sample.weights
@@ -75,7 +81,7 @@ def _ranked(metric: RankMetric, sample: Sample, scores: Array) -> float:
 
     def of_class(label: int) -> float:
         column = scores[:, label].copy() if scores.ndim == 2 else scores if label else -scores
-        return against_rest(sample.truth == label, column, weights)
+        return _against_rest(metric, sample.truth == label, column, weights)
 
     values = each(of_class, present.tolist(), threads=len(sample) > CHUNK // 2)
     shares = rows.class_weights[present] if metric.average == "weighted" else None
@@ -196,6 +202,7 @@ def of_labels(name: str) -> LabelFunction:
 
 def of_scores(name: str) -> ScoreFunction:
     metric = find_metric(name)
+    binary = metric if isinstance(metric, RankMetric) and "binary" in metric.tasks else None
 
     def function(
         y_true: Column,
@@ -206,7 +213,12 @@ def of_scores(name: str) -> ScoreFunction:
         labels: Column = None,
         k: int = 2,
     ) -> float:
-        given, options = Given("score", y_score), _DEFAULTS if k == 2 else checked_options(k=k)
+        options = _DEFAULTS if k == 2 else checked_options(k=k)
+        if binary and pos_label is labels is None:
+            positive = ready.positives(y_true, y_score, ready.FINITE, sample_weight)
+            if positive is not None:
+                return _against_rest(binary, positive, y_score, sample_weight)
+        given = Given("score", y_score)
         return _evaluate(
             metric, y_true, "y_score", given, pos_label, labels, sample_weight, options
         )
@@ -226,6 +238,11 @@ def of_probabilities(name: str) -> ProbabilityFunction:
         pos_label: Label | None = None,
         sample_weight: Column = None,
     ) -> float:
+        if pos_label is labels is None:
+            positive = ready.positives(y_true, y_prob, (0, 1), sample_weight)
+            if positive is not None:
+                sample = Sample("binary", positive.view(np.uint8), (0, 1), sample_weight)
+                return value_of(metric, sample, Prediction("probability", y_prob), _DEFAULTS)
         given = Given("probability", y_prob)
         return _evaluate(metric, y_true, "y_prob", given, pos_label, labels, sample_weight)
 
@@ -235,8 +252,14 @@ def of_probabilities(name: str) -> ProbabilityFunction:
 
 def of_values(name: str) -> ValueFunction:
     metric = find_metric(name)
+    averaged = isinstance(metric, RowMetric) and metric.averaged
 
     def function(y_true: Column, y_pred: Column, *, sample_weight: Column = None) -> float:
+        if averaged and sample_weight is None and ready.are_floats(y_true, y_pred):
+            sample, prediction = Sample("regression", y_true), Prediction("value", y_pred)
+            # A finite mean shows that every number was finite, and saves a pass to check it.
+            if isfinite(value := value_of(metric, sample, prediction, _DEFAULTS)):
+                return value
         return _evaluate(
             metric, y_true, "y_pred", Given("value", y_pred), None, None, sample_weight
         )

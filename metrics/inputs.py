@@ -60,9 +60,8 @@ def check_length(name: str, found: int, rows: int | None) -> None:
 def extremes(values: Array) -> tuple[Any, Any]:
     """The lowest and highest value; NaN if any is."""
     if len(values) <= CHUNK:
-        return np.minimum.reduce(values, None), np.maximum.reduce(values, None)
-    parts = np.array(over(lambda span: extremes(values[span]), chunks(len(values))))
-    return parts.min(), parts.max()
+        return values.item(values.argmin()), values.item(values.argmax())
+    return extremes(np.ravel(over(lambda span: extremes(values[span]), chunks(len(values)))))
 
 
 def check_finite(name: str, values: Array) -> None:

@@ -36,12 +36,13 @@ def interval_p(estimate: Estimate, margin: Any = 0.0) -> Array:
 
 def p_value(difference: Estimate) -> Array:
     """The two-sided p-value of no difference."""
-    return np.where(np.isnan(difference.named_p), interval_p(difference), difference.named_p)
+    named = np.fmax(difference.exact_p, difference.delong_p)
+    return np.where(np.isnan(named), interval_p(difference), named)
 
 
 def cautious_p(difference: Estimate) -> Array:
-    """What decisions rest on: the interval and any named test must both show the difference."""
-    p: Array = np.maximum(interval_p(difference), p_value(difference))
+    """What decisions rest on: the interval and any exact test must both show the difference."""
+    p: Array = np.maximum(interval_p(difference), np.nan_to_num(difference.exact_p))
     return p
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import log, nan
+from math import inf, log, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from heldout.metrics.estimate import Estimate, proportion, skewed, symmetric
 from heldout.metrics.metric import Metric, Options
 from heldout.metrics.parallel import fill
-from heldout.metrics.rows import Moments, PerRow, Rows
+from heldout.metrics.rows import Moments, PerRow, Rows, Squares
 from heldout.metrics.sample import Array, Floats, Prediction
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -28,7 +28,9 @@ class Linear(NamedTuple):
     fragility: float = 0.0
     """The same as a multiple of the squared difference, for rows that could have reversed it."""
     inflation: float = 1.0
-    """How many times the influences understate the variance, in a small sample."""
+    """A difference's variance over what the influences give, in a small sample."""
+    dof: float = inf
+    """The most degrees of freedom that a difference of rankings may claim."""
     undefined: str | None = None
 
 
@@ -39,6 +41,8 @@ def undefined(reason: str) -> Linear:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RowMetric(Metric):
     linearise: Callable[[Rows, Prediction, Options], Linear]
+    averaged: bool = True
+    """Whether it is made of means, which one missing or infinite number would spoil."""
 
 
 def centred(losses: PerRow, mean: float, scale: float) -> PerRow:
@@ -95,16 +99,18 @@ def _log_loss(rows: Rows, prediction: Prediction, options: Options) -> Linear:
 
 
 def _brier(rows: Rows, prediction: Prediction, options: Options) -> Linear:
-    def losses(span: slice) -> Floats:
-        truth, values = rows.truth[span], prediction.values[span]
-        if values.ndim == 1:
-            misses = np.subtract(values, truth, dtype=np.float64)
-            return np.square(misses, out=misses)
-        misses = values.astype(np.float64)
-        misses[np.arange(len(truth)), truth] -= 1
+    def gaps(span: slice) -> Floats:
+        happened: Floats = rows.truth[span].astype(np.float64)
+        happened -= prediction.values[span]
+        return happened
+
+    def over_classes(span: slice) -> Floats:
+        misses = prediction.values[span].astype(np.float64)
+        misses[np.arange(len(misses)), rows.truth[span]] -= 1
         squares: Floats = np.einsum("ij,ij->i", misses, misses)
         return squares
 
+    losses = Squares(gaps) if prediction.values.ndim == 1 else over_classes
     linear = mean_loss(rows, losses, mistake=0.7 * prediction.values.ndim)
     rate = linear.value**0.5
     return linear if options.value_only else _allowing_for_rare_classes(linear, rows, rate)

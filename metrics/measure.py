@@ -6,7 +6,7 @@ from math import erfc, isfinite, isnan, nan, sqrt
 from heldout.metrics.count_errors import count_estimates
 from heldout.metrics.counts import CountMetric
 from heldout.metrics.custom import CustomMetric, custom_estimates
-from heldout.metrics.estimate import IDENTICAL, Estimate, symmetric
+from heldout.metrics.estimate import IDENTICAL, Estimate, leaning, symmetric
 from heldout.metrics.losses import Linear, RowMetric
 from heldout.metrics.metric import Metric, Options
 from heldout.metrics.parallel import CHUNK, each
@@ -133,6 +133,8 @@ class Measurement:
         plain = symmetric(
             value, moments, self.rows, floor=_least_variance(*linears), paired=True, ranks=ranks
         )
+        if ranks:
+            plain = leaning(plain, moments, linears[0].dof)
         delong = nan
         two_classes = label is not None or self.rows.sample.task == "binary"
         if (
@@ -148,7 +150,7 @@ class Measurement:
             bias=0.0 if ranks else own.bias - base.bias,
             slack_low=own.slack_low + base.slack_high,
             slack_high=own.slack_high + base.slack_low,
-            named_p=delong,
+            delong_p=delong,
         )
 
     def _count(self, metrics: list[CountMetric]) -> None:

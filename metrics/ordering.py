@@ -9,13 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heldout.metrics.parallel import chunks, fill, over, sort_in_place
+from heldout.metrics.parallel import chunks, fill, lowest, over, sort_in_place
 from heldout.metrics.sample import Array
 
 _MAGNITUDE = 2**63 - 1
 _GAP = 2**44
 """Kept between zero and the least magnitude, so that cutting low bits does not merge them."""
-_ARGSORT_WINS = 4096
+_ARGSORT_WINS = 2048
+_FEW_NEAR_TIES = 2**21
+"""With up to this many rows, their numbers take so few bits that scores need no closing up."""
+_MIDDLE: dict[int, Array] = {4: np.array(2**30 - 1, np.int32), 8: np.array(2**62 - 1, np.int64)}
+"""By a score's bytes. Keys that count down from here fill a signed type, which sorts faster."""
+_ONE = np.array(1, np.uint8)
 
 
 class Ordering(NamedTuple):
@@ -51,14 +56,16 @@ class _Scale(NamedTuple):
             magnitude -= 1  # Zero wraps round, out of the minimum's way.
             return used, int(magnitude.min()), part.max(), part.min()
 
-        used, smallest, highest, lowest = zip(*over(look, chunks(len(scores))), strict=True)
+        used, smallest, highs, lows = zip(*over(look, chunks(len(scores))), strict=True)
         zeros = min([(bits & -bits).bit_length() - 1 for bits in used if bits], default=0)
-        scale = cls(max(min(*smallest, _MAGNITUDE) - _GAP, 0) >> zeros, zeros, min(lowest) > 0)
-        top, bottom = scale._signed(np.array([max(highest), min(lowest)])).tolist()
+        scale = cls(max(min(*smallest, _MAGNITUDE) - _GAP, 0) >> zeros, zeros, min(lows) > 0)
+        top, bottom = scale._signed(np.array([max(highs), min(lows)])).tolist()
         return scale._replace(top=top, bits=(top - bottom).bit_length())
 
     def _signed(self, scores: Array) -> Array:
         raw = scores.astype(np.float64, copy=False).view(np.int64)
+        if self.positive and not self.zeros and not self.floor:
+            return raw
         steps: Array = (raw if self.positive else raw & _MAGNITUDE) >> self.zeros
         steps -= self.floor
         if self.positive:
@@ -70,8 +77,7 @@ class _Scale(NamedTuple):
         return steps
 
     def encode(self, scores: Array) -> Array:
-        steps = self._signed(scores)
-        depth: Array = np.subtract(self.top, steps, out=steps).view(np.uint64)
+        depth: Array = (self.top - self._signed(scores)).view(np.uint64)
         return depth
 
     def decode(self, depth: Array) -> Array:
@@ -80,17 +86,22 @@ class _Scale(NamedTuple):
         return np.where(steps == 0, 0.0, np.copysign(magnitude, steps))
 
 
+_AS_THEY_ARE = _Scale(floor=0, zeros=0, positive=True, top=_MAGNITUDE, bits=63)
+
+
 def order_scores(positive: Array, scores: Array, *, with_rows: bool) -> Ordering:
     """Order finite float scores. Without `with_rows`, the keys may be narrower and sort faster."""
     count = len(scores)
-    if not with_rows and (ordering := _order_unsigned(positive, scores)):
-        return ordering
+    bits = scores.view(_MIDDLE[scores.itemsize].dtype)
+    unsigned = (not with_rows or _ARGSORT_WINS < count <= _FEW_NEAR_TIES) and lowest(bits) >= 0
+    if unsigned and not with_rows:
+        return _order_unsigned(positive, bits, scores.dtype)
     if count <= _ARGSORT_WINS:
         rows = scores.argsort()[::-1]
         ranked = scores.take(rows)
         return Ordering(positive.take(rows), _any(ranked[1:] == ranked[:-1]), ranked.take, rows)
 
-    scale = _Scale.survey(scores)
+    scale = _AS_THEY_ARE if unsigned else _Scale.survey(scores)
     with_rows = with_rows or scale.bits == 64
     payload = 1 + (count.bit_length() if with_rows else 0)
     lost = max(0, scale.bits + payload - 64)
@@ -112,33 +123,36 @@ def order_scores(positive: Array, scores: Array, *, with_rows: bool) -> Ordering
     keys &= (1 << payload) - 1
     keys >>= 1
     rows = keys.view(np.intp) if keys.itemsize == 8 else keys.astype(np.intp)
-    if lost and tied is not None:
+    if lost and tied is not None and not (unsigned and _end_in_zeros(bits, lost)):
         tied = _settle_near_ties(scores, rows, classes, tied)
     return Ordering(classes, tied, lambda places: scores.take(rows.take(places)), rows)
 
 
-def _order_unsigned(positive: Array, scores: Array) -> Ordering | None:
+def _end_in_zeros(bits: Array, count: int) -> bool:
+    """Whether that many low bits are zero in every score, as in whole numbers and float32s."""
+    return bits.itemsize == 4 or not np.bitwise_or.reduce(bits) % (1 << count)
+
+
+def _order_unsigned(positive: Array, bits: Array, floats: np.dtype) -> Ordering:
     """With no negative score, the bits are in order as they are and the sign bit is free."""
-    bits: Array = scores.view(np.uint64 if scores.itemsize == 8 else np.uint32)
-    if scores.view(np.int64 if scores.itemsize == 8 else np.int32).min() < 0:
-        return None
+    middle = _MIDDLE[bits.itemsize]
 
     def pack(span: slice) -> Array:
-        keys: Array = ~bits[span]
+        keys: Array = middle - bits[span]
         keys += keys
         keys |= positive[span]
         return keys
 
-    keys = fill(pack, len(scores))
-    return Ordering(
-        *_sort_keys(keys, 1), lambda places: (~keys.take(places) >> 1).view(scores.dtype)
-    )
+    keys = fill(pack, len(bits))
+    classes, tied = _sort_keys(keys, 1)
+    return Ordering(classes, tied, lambda places: (middle - (keys.take(places) >> 1)).view(floats))
 
 
 def _sort_keys(keys: Array, payload: int) -> tuple[Array, Array | None]:
     sort_in_place(keys)
-    above, below = keys[:-1], keys[1:]
-    classes = fill(lambda span: keys[span].astype(np.uint8) & 1, len(keys)).view(np.bool_)
+    words: Array = keys.view(np.uint64 if keys.itemsize == 8 else np.uint32)
+    above, below = words[:-1], words[1:]
+    classes = fill(lambda span: keys[span].astype(np.uint8) & _ONE, len(keys)).view(np.bool_)
     tied = fill(lambda span: (above[span] ^ below[span]) < (1 << payload), len(above))
     return classes, _any(tied)
 

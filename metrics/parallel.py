@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from itertools import count
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,7 +19,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 CHUNK = 65_536
 """Rows at a time: temporaries stay in the cache, and a numpy call outlasts its overhead."""
 
-_BLAS_SERIAL = 8192
+_BLAS_SERIAL = 10_000
 _worker = threading.local()
 
 # glibc hands freed memory back to the system until it has seen a large block freed, and mapping it
@@ -29,20 +30,43 @@ np.empty(30 << 20, np.uint8)
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool a process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(CORES, "heldout", lambda: setattr(_worker, "busy", True))
+    return ThreadPoolExecutor(CORES - 1, "heldout")
 
 
 def idle_cores() -> int:
     """The cores that a call from this thread may use. Nested calls stay on their own."""
-    return 1 if hasattr(_worker, "busy") else CORES
+    return 1 if getattr(_worker, "busy", False) else CORES
 
 
 def each(function: Callable[[T], R], items: Iterable[T], *, threads: bool = True) -> list[R]:
-    """`function` of each item, in order."""
+    """`function` of each item, in order.
+
+    The caller works too, so it loses nothing by a thread that is slow to wake.
+    """
     todo = list(items)
     if not threads or len(todo) < 2 or idle_cores() == 1:
         return [function(item) for item in todo]
-    return list(_pool(os.getpid()).map(function, todo))
+    done: dict[int, R] = {}
+    places, stopped = count(), False
+
+    def work() -> None:
+        nonlocal stopped
+        _worker.busy = True
+        try:
+            while not stopped and (place := next(places)) < len(todo):
+                done[place] = function(todo[place])
+        except BaseException:
+            stopped = True
+            raise
+        finally:
+            _worker.busy = False
+
+    others = [_pool(os.getpid()).submit(work) for _ in range(min(CORES, len(todo)) - 1)]
+    work()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    return [done[place] for place in range(len(todo))]
 
 
 def over(function: Callable[[T], R], spans: Sequence[T], *, heavy: bool = False) -> list[R]:
@@ -75,14 +99,22 @@ def dot(left: Array, right: Array) -> float:
     if len(left) <= _BLAS_SERIAL:
         return float(left.dot(right))
     if len(left) <= 4 * _BLAS_SERIAL:
-        return dot(left[:_BLAS_SERIAL], right[:_BLAS_SERIAL]) + dot(
-            left[_BLAS_SERIAL:], right[_BLAS_SERIAL:]
-        )
+        total = 0.0
+        for start in range(0, len(left), _BLAS_SERIAL):
+            block = slice(start, start + _BLAS_SERIAL)
+            total += float(left[block].dot(right[block]))
+        return total
     whole = len(left) - len(left) % _BLAS_SERIAL
     blocks = np.vecdot(
         left[:whole].reshape(-1, _BLAS_SERIAL), right[:whole].reshape(-1, _BLAS_SERIAL)
     )
     return float(np.add.reduce(blocks) + left[whole:].dot(right[whole:]))
+
+
+def lowest(values: Array) -> Any:
+    if len(values) <= CHUNK:
+        return values.item(values.argmin())  # On few rows, a third of the time of `min`.
+    return min(over(lambda span: lowest(values[span]), chunks(len(values))))
 
 
 def sort_in_place(keys: Array) -> None:

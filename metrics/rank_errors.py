@@ -94,7 +94,11 @@ class ClassRankings:
                 alone = inside < 2 or (metric.two_sample and outside < 2)
                 expected = nan if alone else metric.trials(value, *sizes)
                 scarce = min(sizes) if metric.two_sample else sizes[0]
-                linear[key] = _bounded(value, _lookup(table, slots), rows, expected, scarce)
+                bounded = _bounded(value, _lookup(table, slots), rows, expected, scarce)
+                # DeLong's variance counts each pair's own noise twice, once in either class. That
+                # noise is most of what is left when two like rankings are subtracted.
+                twice = 2.5 / max(sum(sizes), 10) if metric.two_sample else 0
+                linear[key] = bounded._replace(dof=_welch(*sizes), inflation=1 - twice)
             found[metric.name] = linear[key]
             if not binary:
                 self.values[metric][label] = linear[key].value
@@ -162,6 +166,12 @@ def _tabulate(metric: RankMetric, steps: Steps, inside: int, outside: int) -> tu
         table[count + 1 : 2 * count + 1] *= inner
         table[2 * count + 1 :] *= outer
     return value, table
+
+
+def _welch(*sizes: float) -> float:
+    """The degrees of freedom of a variance summed over classes whose rows vary alike."""
+    shares = [1 / size for size in sizes if size]
+    return sum(shares) ** 2 / sum(share**3 / max(1 - share, share) for share in shares)
 
 
 def _lookup(table: Floats, slots: Array) -> PerRow:

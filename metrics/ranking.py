@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from math import fsum
+from math import fsum, nan
 
 import numpy as np
 
@@ -61,7 +61,7 @@ def _average_precision_influences(steps: Steps, value: float) -> Floats:
     below = np.empty(len(share), np.complex128)
     below.real = share[::-1]
     np.multiply(share, positive, out=below.imag[::-1])
-    below = below.cumsum(out=below)[::-1]
+    below = below.cumsum()[::-1]
     np.negative(below.imag, out=negative[:-1])
     negative[-1] = 0
     positive += below.real
@@ -90,6 +90,9 @@ class RankMetric(Metric):
 
     def value(self, parts: Iterable[float]) -> float:
         return min(max(self.start + fsum(parts), 0.0), 1.0)
+
+    def part_if_defined(self, steps: Steps) -> float:
+        return self.part(steps) if self.defined(steps.positives, steps.negatives) else nan
 
     def defined(self, positives: float, negatives: float) -> bool:
         return positives > 0 and (negatives > 0 or not self.two_sample)

@@ -12,7 +12,7 @@ from heldout.metrics.losses import Linear, RowMetric, centred, mean_loss, undefi
 from heldout.metrics.metric import Direction, Options
 from heldout.metrics.ordering import order_scores
 from heldout.metrics.parallel import fill
-from heldout.metrics.rows import Moments, PerRow, Rows
+from heldout.metrics.rows import Moments, PerRow, Rows, Squares
 from heldout.metrics.sample import Floats, Prediction
 
 
@@ -20,23 +20,22 @@ def normal_quantile(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)
 
 
-def _errors(rows: Rows, prediction: Prediction, transform: np.ufunc | None = None) -> PerRow:
-    def errors(span: slice) -> Floats:
-        values = np.subtract(prediction.values[span], rows.truth[span], dtype=np.float64)
-        return values if transform is None else transform(values, out=values)
+def _errors(rows: Rows, prediction: Prediction) -> PerRow:
+    return lambda span: np.subtract(prediction.values[span], rows.truth[span], dtype=np.float64)
 
-    return errors
+
+def _sizes(signed: PerRow) -> PerRow:
+    def sizes(span: slice) -> Floats:
+        values = signed(span)
+        return np.abs(values, out=values)
+
+    return sizes
 
 
 def _deviations(rows: Rows) -> PerRow:
     """The squared errors of the model that always predicts the mean."""
     mean = rows.mean(lambda span: rows.truth[span].astype(np.float64, copy=False))
-
-    def squares(span: slice) -> Floats:
-        values = np.subtract(rows.truth[span], mean, dtype=np.float64)
-        return np.square(values, out=values)
-
-    return squares
+    return Squares(lambda span: np.subtract(rows.truth[span], mean, dtype=np.float64))
 
 
 def _mean_error(rows: Rows, losses: PerRow, mistake: Callable[[], float]) -> Linear:
@@ -50,7 +49,7 @@ def _mean_error(rows: Rows, losses: PerRow, mistake: Callable[[], float]) -> Lin
 
 
 def _mse(rows: Rows, prediction: Prediction, options: Options) -> Linear:
-    squares = _errors(rows, prediction, np.square)
+    squares = Squares(_errors(rows, prediction))
     return _mean_error(rows, squares, lambda: rows.mean(_deviations(rows)))
 
 
@@ -72,14 +71,14 @@ def _rmse(rows: Rows, prediction: Prediction, options: Options) -> Linear:
         plain = symmetric(value, moments, rows)
         return through(plain, float(low), float(high), normal_quantile(options.confidence))
 
-    squares = _errors(rows, prediction, np.square)
+    squares = Squares(_errors(rows, prediction))
     return Linear(
         value, centred(squares, mse.value, rate / rows.weight), estimate, fragility=mse.fragility
     )
 
 
 def _mae(rows: Rows, prediction: Prediction, options: Options) -> Linear:
-    sizes = _errors(rows, prediction, np.absolute)
+    sizes = _sizes(_errors(rows, prediction))
     return _mean_error(rows, sizes, lambda: sqrt(rows.mean(_deviations(rows))))
 
 
@@ -88,11 +87,10 @@ def _mape(rows: Rows, prediction: Prediction, options: Options) -> Linear:
 
     def shares(span: slice) -> Floats:
         values = errors(span)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            values /= rows.truth[span]
-        return np.abs(values, out=values)
+        values /= rows.truth[span]
+        return values
 
-    linear = _mean_error(rows, shares, lambda: 1.0)
+    linear = _mean_error(rows, _sizes(shares), lambda: 1.0)
     if not linear.value < inf and (zeros := np.count_nonzero(rows.truth == 0)):
         return undefined(f"the target is 0 in {zeros:,} of {rows.count:,} rows")
     return linear
@@ -102,7 +100,7 @@ def _r2(rows: Rows, prediction: Prediction, options: Options) -> Linear:
     # Compared directly: the mean of equal values can round away from them.
     if rows.truth[0] == rows.truth[-1] and rows.truth.min() == rows.truth.max():
         return undefined("the target has one value")
-    squares, deviations = _errors(rows, prediction, np.square), _deviations(rows)
+    squares, deviations = Squares(_errors(rows, prediction)), _deviations(rows)
     variance = rows.mean(deviations)
     unexplained = rows.mean(squares) / variance
 
@@ -166,7 +164,7 @@ def _quantiles(values: Floats, weights: Floats | None) -> Callable[[float], floa
 
 
 def _median_ae(rows: Rows, prediction: Prediction, options: Options) -> Linear:
-    sizes = _errors(rows, prediction, np.absolute)
+    sizes = _sizes(_errors(rows, prediction))
     quantile = _quantiles(fill(sizes, rows.count), rows.weights)
     median = quantile(0.5)
     if options.value_only:
@@ -210,6 +208,7 @@ def _metric(
     direction: Direction = "lower",
     bounds: tuple[float, float] = (0.0, inf),
     headline: bool = False,
+    averaged: bool = True,
     judged_by: RowMetric | None = None,
 ) -> RowMetric:
     return RowMetric(
@@ -223,6 +222,7 @@ def _metric(
         headline=("regression",) if headline else (),
         judged_by=judged_by,
         linearise=linearise,
+        averaged=averaged,
     )
 
 
@@ -251,6 +251,7 @@ METRICS = (
         "Half of the errors are smaller than this, whatever the worst ones are.",
         _median_ae,
         headline=True,
+        averaged=False,
     ),
     _metric("mape", "MAPE", "The mean size of an error as a fraction of the true value.", _mape),
     _metric(

@@ -1,9 +1,10 @@
 """Sums over the rows of a sample, under its weights and groups."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from math import fsum, inf
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,17 @@ from heldout.metrics.sample import Array, Floats, Sample
 
 PerRow = Callable[[slice], Floats]
 """Gives a new array with one number for each row of a span."""
+
+
+@dataclass(frozen=True)
+class Squares:
+    """Per-row values whose mean takes one pass less, as a dot product of their roots."""
+
+    roots: PerRow
+
+    def __call__(self, span: slice) -> Floats:
+        values = self.roots(span)
+        return np.square(values, out=values)
 
 
 class Moments(NamedTuple):
@@ -90,12 +102,16 @@ class Rows:
         return values if self.weights is None else values * self.weights[span]
 
     def mean(self, values: PerRow) -> float:
+        @np.errstate(all="ignore")
         def add(span: slice) -> float:
+            if isinstance(values, Squares):
+                roots = values.roots(span)
+                return dot(roots, self.weigh(roots, span))
             if self.weights is None:
                 return float(np.add.reduce(values(span)))
             return dot(values(span), self.weights[span])
 
-        return fsum(over(add, self.spans)) / self.weight
+        return sum(over(add, self.spans)) / self.weight
 
     def group_starts(self, span: slice) -> Array:
         """Where each group begins within one of `spans`."""

@@ -4,17 +4,20 @@ The pass goes a stretch at a time, on every core. No stretch splits a run of tie
 """
 
 from collections.abc import Callable
-from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
+from math import ceil
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from heldout.metrics.levels import condense
 from heldout.metrics.ordering import order_scores
 from heldout.metrics.parallel import CHUNK, dot, over
 from heldout.metrics.sample import Array, Floats
 
 R = TypeVar("R")
+
+_BEFORE_FIRST = np.array([-1])
 
 
 class ThresholdCounts(NamedTuple):
@@ -49,25 +52,27 @@ class Steps(NamedTuple):
 
 
 class _Stretch(NamedTuple):
-    """Places count from the start of the stretch."""
+    """Where the steps of one stretch lie. Places count from its start."""
 
-    span: slice
-    first: Array | None
-    """The first place of each step. None if the stretch has no ties."""
     last: Array
-    reached: Array | None
+    """The last place of each step."""
+    first: Array | None = None
+    """None if the stretch has no ties."""
+    reached: Array | None = None
     """The number of positive rows down to the end of each step. None likewise."""
 
 
 class _Weights(NamedTuple):
-    """Those of one stretch, and the totals above it."""
+    """Those of one stretch. The arrays are None if every row weighs 1."""
 
-    positive: Floats | None
-    """The running total over its positive rows. None without weights."""
-    negative: Floats | None
+    positives: float
+    negatives: float
+    own: Floats | None = None
+    """The weight of each positive row."""
+    tp: Floats | None = None
+    """The running total of those."""
+    fp: Floats | None = None
     """The running total of negative weight at each place."""
-    tp: float
-    fp: float
 
 
 class Ranking:
@@ -75,62 +80,73 @@ class Ranking:
 
     def __init__(self, positive: Array, scores: Array, *, with_rows: bool) -> None:
         self.order = order_scores(positive, scores, with_rows=with_rows)
-        edges, tied = [0], self.order.tied
-        while (edge := edges[-1] + CHUNK) < len(scores):
+        self.spans = []
+        start, tied = 0, self.order.tied
+        even = ceil(len(scores) / ceil(len(scores) / CHUNK))
+        while (stop := start + even) < len(scores):
             if tied is not None:
-                edge += int(tied[edge - 1 :].argmin())
-                if tied[edge - 1]:  # The run of ties goes on to the last row.
+                stop += int(tied[stop - 1 :].argmin())
+                if tied[stop - 1]:  # The run of ties goes on to the last row.
                     break
-            edges.append(edge)
-        self.spans = [slice(*pair) for pair in pairwise([*edges, len(scores)])]
+            self.spans.append(slice(start, stop))
+            start = stop
+        self.spans.append(slice(start, len(scores)))
+        self._marked: dict[int, _Stretch] = {}
 
     def _ends(self, span: slice) -> Array | None:
         tied = None if self.order.tied is None else self.order.tied[span.start : span.stop - 1]
         if tied is None or not np.count_nonzero(tied):
             return None
-        return np.concatenate((~tied, [True])).nonzero()[0]
+        ends = np.empty(len(tied) + 1, np.bool_)
+        np.logical_not(tied, out=ends[:-1])
+        ends[-1] = True
+        return ends.nonzero()[0]
 
-    @cached_property
-    def _stretches(self) -> list[_Stretch]:
-        def mark(span: slice) -> _Stretch:
-            positive, ends = self.order.positive[span], self._ends(span)
-            if ends is None:
-                return _Stretch(span, None, positive.nonzero()[0], None)
-            reached = _running_count(positive).take(ends)
-            rises = (_increments(reached) > 0).nonzero()[0]
-            first = ends.take(rises - 1) + 1
-            first[: np.count_nonzero(rises[:1] == 0)] = 0
-            return _Stretch(span, first, ends.take(rises), reached.take(rises))
+    def _mark(self, span: slice) -> _Stretch:
+        positive, ends = self.order.positive[span], self._ends(span)
+        if ends is None:
+            return _Stretch(positive.nonzero()[0])
+        reached = _running_count(positive).take(ends)
+        rises = _increments(reached).astype(np.bool_).nonzero()[0]
+        first = np.concatenate((_BEFORE_FIRST, ends)).take(rises)
+        first += 1
+        return _Stretch(ends.take(rises), first, reached.take(rises))
 
-        return over(mark, self.spans, heavy=True)
+    def _stretch(self, span: slice) -> _Stretch:
+        """Kept where rows are, since influences go over the steps more than once."""
+        if self.order.rows is None:
+            return self._mark(span)
+        if span.start not in self._marked:
+            self._marked[span.start] = self._mark(span)
+        return self._marked[span.start]
 
-    def _weigh(self, weights: Floats | None) -> tuple[list[_Weights], float, float]:
-        """Each stretch's weights, and the positive and negative totals."""
+    def _gather(self, span: slice, weights: Floats | None, out: Floats | None = None) -> _Weights:
+        positive = self.order.positive[span]
+        if weights is None:
+            count = int(np.count_nonzero(positive))
+            return _Weights(float(count), float(len(positive) - count))
+        assert self.order.rows is not None
+        ranked = weights.take(self.order.rows[span])
+        places = positive.nonzero()[0] if self.order.tied is not None else self._stretch(span).last
+        own = ranked.take(places)
+        ranked[places] = 0
+        # A running total that is made in place, or casts as it goes, holds the GIL.
+        tp, fp = np.add.accumulate(own), np.add.accumulate(ranked, out=out)
+        return _Weights(tp.item(-1) if len(tp) else 0.0, fp.item(-1), own, tp, fp)
+
+    def _weigh(self, weights: Floats | None) -> tuple[list[_Weights], list[float], list[float]]:
+        """Each stretch's weights, and the positive and negative totals above it and of all."""
         sums = np.empty(0 if weights is None else len(weights))
-
-        def gather(span: slice) -> _Weights:
-            positive = self.order.positive[span]
-            if weights is None:
-                count = int(np.count_nonzero(positive))
-                return _Weights(None, None, count, len(positive) - count)
-            assert self.order.rows is not None
-            # With any mode but "raise", numpy writes to `out` without a copy.
-            ranked = weights.take(self.order.rows[span], out=sums[span], mode="clip")
-            places = positive.nonzero()[0]
-            own = ranked.take(places)
-            ranked[places] = 0
-            own.cumsum(out=own)
-            ranked.cumsum(out=ranked)
-            return _Weights(own, ranked, float(own[-1]) if len(own) else 0.0, float(ranked[-1]))
-
-        parts = over(gather, self.spans, heavy=weights is not None)
-        *tps, positives = accumulate((part.tp for part in parts), initial=0.0)
-        *fps, negatives = accumulate((part.fp for part in parts), initial=0.0)
-        above = [_Weights(*part[:2], tp, fp) for part, tp, fp in zip(parts, tps, fps, strict=True)]
-        return above, positives, negatives
+        parts = over(
+            lambda span: self._gather(span, weights, sums[span]),
+            self.spans,
+            heavy=weights is not None,
+        )
+        tps = list(accumulate((part.positives for part in parts), initial=0.0))
+        return parts, tps, list(accumulate((part.negatives for part in parts), initial=0.0))
 
     def counts(self, weights: Floats | None) -> ThresholdCounts:
-        parts, positives, negatives = self._weigh(weights)
+        parts, tps, fps = self._weigh(weights)
         tied = self.order.tied
         sizes = (
             span.stop - span.start - (0 if tied is None else int(np.count_nonzero(tied[span])))
@@ -140,36 +156,34 @@ class Ranking:
         thresholds, tp, fp = np.empty((3, edges[-1]))
 
         def count(index: int) -> None:
-            span, part, out = self.spans[index], parts[index], slice(*edges[index : index + 2])
+            span, out = self.spans[index], slice(*edges[index : index + 2])
             reached, ends = _running_count(self.order.positive[span]), self._ends(span)
             if ends is None:
                 ends = np.arange(len(reached))
             else:
                 reached = reached.take(ends)
             thresholds[out] = self.order.scores(ends + span.start)
-            tp[out], fp[out] = _down_to(part, ends, reached)
-            tp[out] += part.tp
-            fp[out] += part.fp
+            tp[out], fp[out] = _down_to(parts[index], ends, reached)
+            tp[out] += tps[index]
+            fp[out] += fps[index]
 
         over(count, range(len(self.spans)), heavy=True)
-        return ThresholdCounts(thresholds, tp, fp, positives, negatives)
+        return ThresholdCounts(thresholds, tp, fp, tps[-1], fps[-1])
 
     def visit(self, weights: Floats | None, function: Callable[[Steps], R]) -> list[R]:
         """`function` of each stretch's steps."""
-        parts, positives, negatives = self._weigh(weights)
+        if len(self.spans) == 1:
+            (span,) = self.spans
+            return [function(_climb(self._stretch(span), self._gather(span, weights)))]
+        parts, tps, fps = self._weigh(weights)
 
-        def climb(pair: tuple[_Stretch, _Weights]) -> R:
-            (_, first, last, reached), part = pair
-            tp, fp = _down_to(part, last, reached)
-            gained = None if reached is None and weights is None else _increments(tp)
-            tied = None
-            if reached is not None:
-                assert first is not None
-                before = _down_to(part, first - 1, reached - _increments(reached))[1]
-                tied = fp - before * (first > 0)
-            return function(Steps(gained, tp + part.tp, fp + part.fp, tied, positives, negatives))
+        def climb(index: int) -> R:
+            gained, tp, fp, tied, *_ = _climb(self._stretch(self.spans[index]), parts[index])
+            tp += tps[index]
+            fp += fps[index]
+            return function(Steps(gained, tp, fp, tied, tps[-1], fps[-1]))
 
-        return over(climb, list(zip(self._stretches, parts, strict=True)), heavy=True)
+        return over(climb, range(len(self.spans)), heavy=True)
 
     def steps(self, weights: Floats | None) -> Steps:
         """The steps of all the stretches."""
@@ -196,11 +210,12 @@ class Ranking:
         rows = self.order.rows
         assert rows is not None
         counter = np.int32 if 3 * len(rows) < 2**31 else np.int64
-        *above, total = accumulate((len(each.last) for each in self._stretches), initial=0)
+        stretches = over(self._stretch, self.spans, heavy=True)
+        *above, total = accumulate((len(stretch.last) for stretch in stretches), initial=0)
         slots, steps = np.empty(len(rows), counter), counter(total)
 
-        def scatter(pair: tuple[_Stretch, int]) -> None:
-            (span, first, last, _), offset = pair
+        def scatter(index: int) -> None:
+            span, (last, first, _) = self.spans[index], stretches[index]
             positive = begins = self.order.positive[span]
             ranked: Array = positive * steps
             if first is not None:
@@ -209,11 +224,25 @@ class Ranking:
                 within = _running_count(begins) > _running_count(stops) - stops
                 ranked += (within & ~positive) * (2 * steps)
             ranked += _running_count(begins)
-            ranked += offset
+            ranked += above[index]
             slots[rows[span]] = ranked
 
-        over(scatter, list(zip(self._stretches, above, strict=True)), heavy=True)
+        over(scatter, range(len(self.spans)), heavy=True)
         return slots
+
+
+def _climb(stretch: _Stretch, weights: _Weights) -> Steps:
+    """The steps of a stretch, as if it were the only one."""
+    last, first, reached = stretch
+    tp, fp = _down_to(weights, last, reached)
+    if first is None or reached is None:
+        return Steps(weights.own, tp, fp, None, weights.positives, weights.negatives)
+    gained = _increments(tp)
+    if weights.fp is None:
+        tied = last - first + 1.0 - gained
+    else:
+        tied = fp - weights.fp.take(first - 1) * (first > 0)
+    return Steps(gained, tp, fp, tied, weights.positives, weights.negatives)
 
 
 def _down_to(weights: _Weights, places: Array, reached: Array | None) -> tuple[Floats, Floats]:
@@ -221,17 +250,19 @@ def _down_to(weights: _Weights, places: Array, reached: Array | None) -> tuple[F
 
     `reached` counts the positive rows down to there. None stands for 1, 2, 3 and so on.
     """
-    if weights.positive is None or weights.negative is None:
+    if weights.tp is None or weights.fp is None:
         tp = np.arange(1.0, len(places) + 1) if reached is None else reached.astype(np.float64)
-        fp = places - tp
-        fp += 1
+        fp = places.astype(np.float64)
+        fp -= tp
+        fp += 1.0
         return tp, fp
-    tp = weights.positive if reached is None else np.append(0.0, weights.positive).take(reached)
-    return tp, weights.negative.take(places)
+    tp = weights.tp if reached is None else np.append(0.0, weights.tp).take(reached)
+    return tp, weights.fp.take(places)
 
 
 def _running_count(flags: Array) -> Array:
-    return flags.cumsum(dtype=np.int32 if len(flags) < 2**31 else np.int64)
+    counter = np.int32 if len(flags) < 2**31 else np.int64
+    return np.add.accumulate(flags.astype(counter), dtype=counter)
 
 
 def _increments(sums: Array) -> Array:
@@ -244,4 +275,5 @@ def threshold_counts(
     positive: Array, scores: Array, weights: Floats | None = None
 ) -> ThresholdCounts:
     """Exact counts at every distinct score. Tied rows move together."""
+    positive, scores, weights = condense(positive, scores, weights)
     return Ranking(positive, scores, with_rows=weights is not None).counts(weights)

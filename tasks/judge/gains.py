@@ -31,7 +31,11 @@ def gain(comparison: Comparison, key: Key) -> Estimate:
     if higher or gap is IDENTICAL:
         return gap
     return gap._replace(
-        value=-gap.value, bias=-gap.bias, slack_low=gap.slack_high, slack_high=gap.slack_low
+        value=-gap.value,
+        bias=-gap.bias,
+        lean=-gap.lean,
+        slack_low=gap.slack_high,
+        slack_high=gap.slack_low,
     )
 
 
@@ -55,7 +59,7 @@ def ends(estimate: Estimate, confidence: float) -> tuple[float, float]:
 
 
 def shown_above(estimate: Estimate, margin: float, confidence: float) -> bool:
-    """Whether the gain is shown to exceed `margin`. Any named test must agree that it is one."""
+    """Whether the gain is shown to exceed `margin`. Any exact test must agree that it is one."""
     above = ends(estimate, confidence)[0] > margin
     return above and (margin < 0 or bool(intervals.cautious_p(estimate) < 1 - confidence))
 

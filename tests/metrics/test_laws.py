@@ -74,8 +74,22 @@ def test_bad_input_is_refused(metric, task):
     holed[:2] = np.nan
     with pytest.raises(ValueError, match="no value in 2 of 60 rows"):
         function(truth, holed)
-    with pytest.raises(ValueError, match="sample_weight has no value in 1 of 60 rows"):
-        function(truth, predicted, sample_weight=[None] + [1] * 59)
+    for weights in ([None] + [1] * 59, np.append(np.nan, np.ones(59))):
+        with pytest.raises(ValueError, match="sample_weight has no value in 1 of 60 rows"):
+            function(truth, predicted, sample_weight=weights)
+    with pytest.raises(ValueError, match="sample_weight is negative in 1 of 60 rows"):
+        function(truth, predicted, sample_weight=np.append(-1, np.ones(59)))
+
+
+def test_infinite_numbers_are_refused(metric, task):
+    truth, predicted = draw(task, 0)
+    function, endless = getattr(metrics, metric.name), predicted.copy()
+    options = {"threshold": 0.5} if metric.needs == "label" else {}
+    endless[0], endless[1] = np.inf, -np.inf
+    pairs = [(truth, endless), (endless, predicted), (endless, endless)]
+    for columns in pairs if task == "regression" else pairs[:1]:
+        with pytest.raises(ValueError, match="infinite values"):
+            function(*columns, **options)
 
 
 def test_rows_with_no_target_or_no_weight_are_set_aside(metric, task):
@@ -86,6 +100,9 @@ def test_rows_with_no_target_or_no_weight_are_set_aside(metric, task):
     assert function(truth, predicted, sample_weight=[0, 0] + [1] * 58) == expected
     with pytest.warns(UserWarning, match="2 rows with no value in y_true were set aside"):
         assert function([None, np.nan, *truth[2:].tolist()], predicted) == expected
+    with pytest.warns(UserWarning, match="2 rows with no value in y_true were set aside"):
+        assert function(np.append([np.nan] * 2, truth[2:]), predicted) == expected
+    assert function(truth, predicted, sample_weight=np.sign(np.arange(60.0) // 2)) == expected
 
 
 @pytest.mark.parametrize("rows", [1, 5])

@@ -22,6 +22,10 @@ SHAPES = {
     "sorted": lambda r, n: np.sort(r.random(n)),
     "last bit apart": lambda r, n: np.append(0.5 + r.integers(n, size=n - 2) * 2.0**-53, [-9, 1e9]),
     "whole range": lambda r, n: r.choice([-1e308, -5e-324, 0, 5e-324, 1, 1 + 2.0**-52, 1e307], n),
+    "mostly zero": lambda r, n: r.random(n) * (r.random(n) < 0.2),
+    "rounded float32": lambda r, n: r.random(n, np.float32).round(3),
+    "a level at each glance": lambda r, n: np.where(np.arange(n) % 5, r.random(n), 0.5),
+    "probabilities a bit apart": lambda r, n: 0.5 + r.integers(n, size=n) * 2.0**-53,
     "strided": lambda r, n: r.random((n, 2))[:, 1],
 }
 
@@ -31,6 +35,15 @@ SHAPES = {
     ("rows", "weighted"), [(300, 0), (9000, 0), (9000, 1), (270_000, 0), (270_000, 1)]
 )
 def test_the_curve_is_exact(shape, rows, weighted):
+    assert_exact(shape, rows, weighted)
+
+
+@pytest.mark.parametrize("shape", ["probabilities", "float32"])
+def test_the_curve_is_exact_where_row_numbers_crowd_the_keys(shape):
+    assert_exact(shape, 2**21 + 1, weighted=True)
+
+
+def assert_exact(shape, rows, weighted):
     random = np.random.default_rng(rows)
     truth, scores = random.random(rows) < 0.3, SHAPES[shape](random, rows)
     weights = random.lognormal(size=rows) if weighted else None

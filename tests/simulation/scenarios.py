@@ -22,6 +22,8 @@ class Scenario:
     group_size: int = 1
     tails: float | None = None
     """Degrees of freedom of Student's t for the errors; None for normal errors."""
+    skill: float = 1.3
+    """The baseline's, where verdicts are counted: an AUC of 0.82."""
 
     @property
     def task(self):
@@ -106,4 +108,10 @@ SCENARIOS = (
     Scenario("regression, weights and 100 groups", 500, weighted=True, group_size=5),
     Scenario("regression, heavy tails (t with 3 df)", 1000, tails=3),
 )
-BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
+STRONG = (
+    Scenario("balanced, 30 per class, AUC 0.91", 60, EVEN, skill=1.9),
+    Scenario("balanced, 100 per class, AUC 0.96", 200, EVEN, skill=2.5),
+    Scenario("rare, 40 positives, AUC 0.96", 400, (0.9, 0.1), skill=2.5),
+)
+"""Differences between rankings are most skewed where both are nearly perfect."""
+BY_NAME = {scenario.name: scenario for scenario in (*SCENARIOS, *STRONG)}

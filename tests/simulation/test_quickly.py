@@ -47,7 +47,10 @@ def test_slices_are_seldom_flagged_falsely():
     assert false_flags(BY_NAME["balanced, 1,000 per class"], "roc_auc", 80) <= 0.05
 
 
-def test_power_is_near_a_bootstraps():
-    ours, bootstrap = power(BY_NAME["balanced, 100 per class"], "roc_auc", 1.2, 80)
+@pytest.mark.parametrize(
+    ("name", "gain"), [("balanced, 100 per class", 1.2), ("balanced, 30 per class, AUC 0.91", 1.4)]
+)
+def test_power_is_near_a_bootstraps(name, gain):
+    ours, bootstrap = power(BY_NAME[name], "roc_auc", gain, 80)
     assert 0.2 < bootstrap < 0.8
     assert ours >= bootstrap - 0.05

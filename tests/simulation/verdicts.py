@@ -12,7 +12,6 @@ from heldout.tasks.judge.findings import rank_slices
 from heldout.tasks.judge.rules import Rules
 from support.judging import compared_on, verdict_on
 
-SKILL = 1.3
 RESAMPLES = 400
 
 
@@ -25,7 +24,7 @@ def false_promotions(scenario, metric, candidates, runs):
 
     No check is run, so none can make this look better.
     """
-    random, skills = np.random.default_rng(2), [SKILL] * (1 + candidates)
+    random, skills = np.random.default_rng(2), [scenario.skill] * (1 + candidates)
     return np.mean([_promoted(*scenario.draw(random, skills), metric) for _ in range(runs)])
 
 
@@ -34,7 +33,7 @@ def false_flags(scenario, metric, runs):
     random, flagged = np.random.default_rng(3), 0
     shares = 1 / np.arange(1, 51)
     for _ in range(runs):
-        sample, models = scenario.draw(random, [SKILL] * 2)
+        sample, models = scenario.draw(random, [scenario.skill] * 2)
         column = pl.Series(random.choice(50, len(sample), p=shares / shares.sum()))
         rules, slicings = Rules(metric), [slice_column("slice", column)]
         compared, _ = compared_on(sample, models, rules, slicings, only=[metric])
@@ -47,7 +46,7 @@ def power(scenario, metric, gain, runs):
     random, record, options = np.random.default_rng(4), find_metric(metric), checked_options()
     sign, size, found = 1 if record.direction == "higher" else -1, scenario.group_size, []
     for _ in range(runs):
-        sample, models = scenario.draw(random, [SKILL, SKILL * gain])
+        sample, models = scenario.draw(random, [scenario.skill, scenario.skill * gain])
         gains = []
         for units in random.integers(len(sample) // size, size=(RESAMPLES, len(sample) // size)):
             rows = (units[:, None] * size + np.arange(size)).ravel()
