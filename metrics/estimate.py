@@ -1,6 +1,6 @@
 """A number with its uncertainty, in the one form that every interval and test is read from."""
 
-from math import inf, nan, sqrt
+from math import copysign, inf, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -101,14 +101,17 @@ def skewed(value: float, moments: Moments, rows: Rows, *, unseen: float = 0.0) -
     return plain._replace(spread=second * effect, slope=third / second * effect)
 
 
-def leaning(plain: Estimate, moments: Moments, most_dof: float) -> Estimate:
-    """For a difference of two rankings, which is skewed where one of them is nearly perfect.
+def leaning(gap: Estimate, own: Estimate, base: Estimate) -> Estimate:
+    """For a difference of rankings. Near the ends of its range, a value's variance shrinks.
 
-    Simulation set the factor. Unlike a slope, a lean does not grow with the confidence, which
-    would promote too many of several equal candidates.
+    So a difference that comes with unequal variances is skewed away from 0, and the more so the
+    fewer rows carry it. A plain interval would miss a third of the gains that a bootstrap finds.
     """
-    lean = 0.8 * moments.third / moments.second if moments.second > 0 else 0.0
-    return plain._replace(lean=lean, dof=min(plain.dof, most_dof))
+    if not (gap.variance > 0 and own.variance + base.variance > 0):
+        return gap
+    unequal = abs(own.variance - base.variance) / (own.variance + base.variance)
+    reach = min(abs(gap.value), sqrt(gap.variance))
+    return gap._replace(lean=copysign(reach * unequal / sqrt(gap.carriers), gap.value))
 
 
 def proportion(plain: Estimate, bounds: tuple[float, float], trials: float, rows: Rows) -> Estimate:

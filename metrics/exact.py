@@ -9,8 +9,11 @@ from math import nan
 
 import numpy as np
 
-from heldout.metrics.sample import Floats
+from heldout.metrics.rows import PerRow, Rows
+from heldout.metrics.sample import Array, Floats
 from heldout.metrics.tally import FEW, Tally
+
+_GLANCE = 256
 
 
 def exact_p_values(cells: Tally, effects: Floats) -> list[float]:
@@ -32,6 +35,30 @@ def exact_p_values(cells: Tally, effects: Floats) -> list[float]:
     for place, shift in zip(few.nonzero()[0], shifts, strict=True):
         p_values[place] = _swap_test(np.bincount(units, shift).tolist())
     return p_values
+
+
+def few_changes(rows: Rows, first: Array, second: Array) -> Array | None:
+    """Which rows two models score differently, if those are under `FEW` units and under half."""
+    for stop in (_GLANCE, rows.count):
+        changed: Array = (first[:stop] != second[:stop]).reshape(min(stop, rows.count), -1).any(1)
+        units = changed
+        if rows.starts is not None:
+            units = np.logical_or.reduceat(changed, rows.starts[: rows.starts.searchsorted(stop)])
+        if np.count_nonzero(units) >= min(FEW, rows.units / 2):
+            return None
+    return changed
+
+
+def swapped_scores_p(rows: Rows, changed: Array, own: PerRow, base: PerRow, gap: float) -> float:
+    """The p-value of a difference `gap` that comes from the `changed` rows alone."""
+    effects = np.concatenate(
+        [rows.weigh(own(span) - base(span), span)[changed[span]] for span in rows.spans]
+    )
+    # Influences are centred, and so add up to a little less than the rows' true effects.
+    effects += (gap - effects.sum()) / max(len(effects), 1)
+    if rows.starts is not None:
+        effects = np.bincount(rows.starts.searchsorted(changed.nonzero()[0], "right"), effects)
+    return _swap_test(effects[effects != 0].tolist())
 
 
 def _swap_test(shifts: list[float]) -> float:

@@ -36,7 +36,7 @@ def interval_p(estimate: Estimate, margin: Any = 0.0) -> Array:
 
 def p_value(difference: Estimate) -> Array:
     """The two-sided p-value of no difference."""
-    named = np.fmax(difference.exact_p, difference.delong_p)
+    named = np.where(np.isnan(difference.delong_p), difference.exact_p, difference.delong_p)
     return np.where(np.isnan(named), interval_p(difference), named)
 
 

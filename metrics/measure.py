@@ -7,17 +7,20 @@ from heldout.metrics.count_errors import count_estimates
 from heldout.metrics.counts import CountMetric
 from heldout.metrics.custom import CustomMetric, custom_estimates
 from heldout.metrics.estimate import IDENTICAL, Estimate, leaning, symmetric
+from heldout.metrics.exact import few_changes, swapped_scores_p
 from heldout.metrics.losses import Linear, RowMetric
 from heldout.metrics.metric import Metric, Options
 from heldout.metrics.parallel import CHUNK, each
 from heldout.metrics.rank_errors import ClassRankings
 from heldout.metrics.ranking import RankMetric
 from heldout.metrics.rows import Moments, Rows
-from heldout.metrics.sample import Prediction, Sample
+from heldout.metrics.sample import Array, Prediction, Sample
 from heldout.metrics.tally import tally
 
 Entry = tuple[str, str, int | None]
 """A model, a metric's name, and a class's position or None."""
+Pair = tuple[Linear, Linear]
+"""A candidate's and the baseline's."""
 
 _SIDE_BY_SIDE = range(CHUNK // 2, 2**25)
 """Below this many rows threads cost more than they save; above, two rankings fill the memory."""
@@ -39,6 +42,7 @@ class Measurement:
         self.threads = len(sample) in _SIDE_BY_SIDE
         self.own: dict[Entry, Estimate] = {}
         self.paired: dict[Entry, Estimate] = {}
+        self.changed: dict[str, Array | None] = {}
         self._rank([metric for metric in metrics if isinstance(metric, RankMetric)])
         self._average([metric for metric in metrics if isinstance(metric, RowMetric)])
         self._count([metric for metric in metrics if isinstance(metric, CountMetric)])
@@ -107,23 +111,17 @@ class Measurement:
         for metric, models in defined.items():
             for name, linear in models.items():
                 assert linear.estimate is not None
-                sums, difference = next(moments), None
+                entry, sums, difference = (name, metric.name, label), next(moments), None
                 own = linear.estimate(sums) if sums.usable else Estimate(linear.value)
                 if name != self.baseline and self.baseline in models:
-                    base = self.own[self.baseline, metric.name, label]
                     linears = linear, models[self.baseline]
-                    difference = self._difference(metric, label, own, base, next(moments), linears)
-                self._record((name, metric.name, label), own, difference)
+                    difference = self._difference(metric, entry, own, next(moments), linears)
+                self._record(entry, own, difference)
 
     def _difference(
-        self,
-        metric: Metric,
-        label: int | None,
-        own: Estimate,
-        base: Estimate,
-        moments: Moments,
-        linears: tuple[Linear, Linear],
+        self, metric: Metric, entry: Entry, own: Estimate, moments: Moments, linears: Pair
     ) -> Estimate:
+        base = self.own[self.baseline, *entry[1:]]
         value = own.value - base.value
         if isnan(own.spread + base.spread):
             return Estimate(value)
@@ -133,25 +131,36 @@ class Measurement:
         plain = symmetric(
             value, moments, self.rows, floor=_least_variance(*linears), paired=True, ranks=ranks
         )
-        if ranks:
-            plain = leaning(plain, moments, linears[0].dof)
-        delong = nan
-        two_classes = label is not None or self.rows.sample.task == "binary"
-        if (
-            isinstance(metric, RankMetric)
-            and metric.two_sample
-            and two_classes
-            and self.rows.starts is None
-        ):
-            delong = erfc(abs(value) / sqrt(2 * plain.variance)) if plain.variance > 0 else nan
+        spread = plain.spread * linears[0].inflation
+        if isinstance(metric, RankMetric):
+            # Two rankings of the same rows have nearly the same bias, so neither's counts.
+            return leaning(plain, own, base)._replace(
+                spread=spread,
+                dof=min(plain.dof, linears[0].dof),
+                exact_p=self._exact_p(entry[0], value, linears),
+                delong_p=self._delong_p(metric, entry[2], plain),
+            )
         return plain._replace(
-            spread=plain.spread * linears[0].inflation,
-            # Two rankings of the same rows have nearly the same bias, and its estimate is noisy.
-            bias=0.0 if ranks else own.bias - base.bias,
+            spread=spread,
+            bias=own.bias - base.bias,
             slack_low=own.slack_low + base.slack_high,
             slack_high=own.slack_high + base.slack_low,
-            delong_p=delong,
         )
+
+    def _exact_p(self, name: str, gap: float, linears: Pair) -> float:
+        if name not in self.changed:
+            scores = (self.predictions[model].values for model in (name, self.baseline))
+            self.changed[name] = few_changes(self.rows, *scores)
+        changed, (own, base) = self.changed[name], (linear.influence for linear in linears)
+        if changed is None or own is None or base is None:
+            return nan
+        return swapped_scores_p(self.rows, changed, own, base, gap)
+
+    def _delong_p(self, metric: RankMetric, label: int | None, gap: Estimate) -> float:
+        two_classes = label is not None or self.rows.sample.task == "binary"
+        if metric.two_sample and two_classes and self.rows.starts is None and gap.variance > 0:
+            return erfc(abs(gap.value) / sqrt(2 * gap.variance))
+        return nan
 
     def _count(self, metrics: list[CountMetric]) -> None:
         able, task = self._able(metrics), self.rows.sample.task

@@ -98,7 +98,7 @@ class ClassRankings:
                 # DeLong's variance counts each pair's own noise twice, once in either class. That
                 # noise is most of what is left when two like rankings are subtracted.
                 twice = 2.5 / max(sum(sizes), 10) if metric.two_sample else 0
-                linear[key] = bounded._replace(dof=_welch(*sizes), inflation=1 - twice)
+                linear[key] = bounded._replace(dof=_class_dof(*sizes), inflation=1 - twice)
             found[metric.name] = linear[key]
             if not binary:
                 self.values[metric][label] = linear[key].value
@@ -168,10 +168,10 @@ def _tabulate(metric: RankMetric, steps: Steps, inside: int, outside: int) -> tu
     return value, table
 
 
-def _welch(*sizes: float) -> float:
-    """The degrees of freedom of a variance summed over classes whose rows vary alike."""
+def _class_dof(*sizes: float) -> float:
+    """Welch's degrees of freedom for classes whose rows vary alike, raised as ranks are bounded."""
     shares = [1 / size for size in sizes if size]
-    return sum(shares) ** 2 / sum(share**3 / max(1 - share, share) for share in shares)
+    return 1.3 * sum(shares) ** 2 / sum(share**3 / max(1 - share, share) for share in shares)
 
 
 def _lookup(table: Floats, slots: Array) -> PerRow:

@@ -56,6 +56,8 @@ def _mse(rows: Rows, prediction: Prediction, options: Options) -> Linear:
 def _rmse(rows: Rows, prediction: Prediction, options: Options) -> Linear:
     mse = _mse(rows, prediction, options)
     value = sqrt(mse.value)
+    if options.value_only:
+        return Linear(value)
     rate = 0.5 / value if value else 0.0
 
     def estimate(moments: Moments) -> Estimate:
@@ -72,9 +74,10 @@ def _rmse(rows: Rows, prediction: Prediction, options: Options) -> Linear:
         return through(plain, float(low), float(high), normal_quantile(options.confidence))
 
     squares = Squares(_errors(rows, prediction))
-    return Linear(
-        value, centred(squares, mse.value, rate / rows.weight), estimate, fragility=mse.fragility
-    )
+    influence = centred(squares, mse.value, rate / rows.weight)
+    # Dividing by the root found in the same rows hides some of a difference's variance.
+    inflation = 1 + 2 / rows.effective
+    return Linear(value, influence, estimate, fragility=mse.fragility, inflation=inflation)
 
 
 def _mae(rows: Rows, prediction: Prediction, options: Options) -> Linear:

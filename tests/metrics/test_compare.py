@@ -93,6 +93,14 @@ def test_the_length_of_a_stretch_changes_nothing(task, weighted, digits, monkeyp
 
 
 @TASKS
+def test_swapping_the_models_mirrors_each_difference(task):
+    truth, old, new = draw(task, 3, 40, models=2)
+    there, back = (compare(task, truth, *pair).differences for pair in ((old, new), (new, old)))
+    mirrored = back.select(value=-pl.col("value"), low=-pl.col("high"), p_value="p_value")
+    assert_frame_equal(there.select(mirrored.columns), mirrored, rel_tol=1e-8, abs_tol=1e-11)
+
+
+@TASKS
 def test_equal_weights_and_lone_groups_change_nothing(task):
     columns = draw(task, 1, 80, models=2)
     dressed = compare(task, *columns, sample_weight=[0.3] * 80, groups=[f"g{n}" for n in range(80)])

@@ -18,6 +18,8 @@ PROMOTIONS = (
     ("rare, 40 positives, AUC 0.96", "roc_auc"),
     ("rare, 10 positives", "roc_auc"),
     ("rare, 10 positives", "average_precision"),
+    ("balanced, 8 of 400 rows redrawn", "roc_auc"),
+    ("balanced, 8 of 400 rows redrawn", "average_precision"),
     ("ties, 200 per class", "roc_auc"),
     ("weights, 200 per class", "log_loss"),
     ("groups, 15 of 10 rows", "roc_auc"),

@@ -24,6 +24,8 @@ class Scenario:
     """Degrees of freedom of Student's t for the errors; None for normal errors."""
     skill: float = 1.3
     """The baseline's, where verdicts are counted: an AUC of 0.82."""
+    changed: int | None = None
+    """The number of rows on which the models differ, if not on all."""
 
     @property
     def task(self):
@@ -64,6 +66,8 @@ class Scenario:
         common, models = noise(), {}
         for place, skill in enumerate(skills):
             error = SHARED**0.5 * common + (1 - SHARED) ** 0.5 * noise()
+            if self.changed:
+                error = np.append(random.choice([-9, 9], self.changed), common[self.changed :])
             models[f"model {place}"] = self._predict(random, truth, error, skill)
         classes = tuple(range(len(self.shares)))
         grouped = groups if self.group_size > 1 else None
@@ -108,10 +112,11 @@ SCENARIOS = (
     Scenario("regression, weights and 100 groups", 500, weighted=True, group_size=5),
     Scenario("regression, heavy tails (t with 3 df)", 1000, tails=3),
 )
-STRONG = (
+HARD = (
     Scenario("balanced, 30 per class, AUC 0.91", 60, EVEN, skill=1.9),
     Scenario("balanced, 100 per class, AUC 0.96", 200, EVEN, skill=2.5),
     Scenario("rare, 40 positives, AUC 0.96", 400, (0.9, 0.1), skill=2.5),
+    Scenario("balanced, 8 of 400 rows redrawn", 400, EVEN, changed=8),
 )
-"""Differences between rankings are most skewed where both are nearly perfect."""
-BY_NAME = {scenario.name: scenario for scenario in (*SCENARIOS, *STRONG)}
+"""A difference of rankings is far from normal if both are nearly perfect, or nearly the same."""
+BY_NAME = {scenario.name: scenario for scenario in (*SCENARIOS, *HARD)}
