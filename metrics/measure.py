@@ -128,9 +128,8 @@ class Measurement:
         ranks = isinstance(metric, RankMetric)
         if ranks and value == 0 and moments.second == 0 and own.variance > 1e-28:
             return IDENTICAL  # The same imperfect order of rows, as after recalibration.
-        plain = symmetric(
-            value, moments, self.rows, floor=_least_variance(*linears), paired=True, ranks=ranks
-        )
+        floor = _least_variance(*linears)
+        plain = symmetric(value, moments, self.rows, floor=floor, paired=True, ranks=ranks)
         spread = plain.spread * linears[0].inflation
         if isinstance(metric, RankMetric):
             # Two rankings of the same rows have nearly the same bias, so neither's counts.
@@ -140,6 +139,12 @@ class Measurement:
                 exact_p=self._exact_p(entry[0], value, linears),
                 delong_p=self._delong_p(metric, entry[2], plain),
             )
+        if value and linears[0].numerator and linears[1].numerator and self.rows.units < CHUNK:
+            # Fieller (1954): a shared denominator's noise scales a difference, but cannot turn it.
+            numerators = [linears[1].numerator, linears[0].numerator]
+            at_zero = self.rows.moments([numerators], [True])[-1]
+            null = symmetric(value, at_zero, self.rows, floor=floor, paired=True)
+            return plain._replace(slope=(spread - null.spread) / value, dof=null.dof)
         return plain._replace(
             spread=spread,
             bias=own.bias - base.bias,

@@ -121,7 +121,10 @@ def _r2(rows: Rows, prediction: Prediction, options: Options) -> Linear:
         plain = symmetric(1 - unexplained, moments, rows)
         return plain._replace(slope=-plain.spread / unexplained)
 
-    return Linear(1 - unexplained, influence, estimate)
+    numerator = centred(squares, unexplained * variance, -1 / (variance * rows.weight))
+    return Linear(
+        1 - unexplained, influence, estimate, fragility=4 / rows.effective**2, numerator=numerator
+    )
 
 
 def _bias(rows: Rows, prediction: Prediction, options: Options) -> Linear:

@@ -33,6 +33,7 @@ def gain(comparison: Comparison, key: Key) -> Estimate:
     return gap._replace(
         value=-gap.value,
         bias=-gap.bias,
+        slope=-gap.slope,
         lean=-gap.lean,
         slack_low=gap.slack_high,
         slack_high=gap.slack_low,

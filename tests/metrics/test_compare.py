@@ -100,6 +100,14 @@ def test_swapping_the_models_mirrors_each_difference(task):
     assert_frame_equal(there.select(mirrored.columns), mirrored, rel_tol=1e-8, abs_tol=1e-11)
 
 
+@pytest.mark.parametrize("groups", [None, np.arange(40) // 2])
+def test_r2_and_mse_agree_on_whether_models_differ(groups):
+    result = compare("regression", *draw("regression", 3, 40, models=2), groups=groups)
+    r2, mse = (result.difference("new", name) for name in ("r2", "mse"))
+    assert r2.p_value == pytest.approx(mse.p_value)
+    assert r2.low < r2.value < r2.high
+
+
 @TASKS
 def test_equal_weights_and_lone_groups_change_nothing(task):
     columns = draw(task, 1, 80, models=2)
