@@ -1,6 +1,6 @@
 """A number with its uncertainty, in the one form that every interval and test is read from."""
 
-from math import copysign, inf, nan, sqrt
+from math import copysign, hypot, inf, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -101,17 +101,22 @@ def skewed(value: float, moments: Moments, rows: Rows, *, unseen: float = 0.0) -
     return plain._replace(spread=second * effect, slope=third / second * effect)
 
 
-def leaning(gap: Estimate, own: Estimate, base: Estimate) -> Estimate:
-    """For a difference of rankings. Near the ends of its range, a value's variance shrinks.
+def leaning(gap: Estimate, own: Estimate, base: Estimate, scarce: float) -> Estimate:
+    """For a difference of rankings, with `scarce` rows in the smaller class.
 
-    So a difference that comes with unequal variances is skewed away from 0, and the more so the
-    fewer rows carry it. A plain interval would miss a third of the gains that a bootstrap finds.
+    Near the ends of its range, a value's variance shrinks. So a difference that comes with unequal
+    variances is skewed away from 0, and the more so the fewer rows carry it. On that side, the
+    interval also allows for one badly ranked row not yet seen. Simulation set the factors.
     """
-    if not (gap.variance > 0 and own.variance + base.variance > 0):
-        return gap
-    unequal = abs(own.variance - base.variance) / (own.variance + base.variance)
-    reach = min(abs(gap.value), sqrt(gap.variance))
-    return gap._replace(lean=copysign(reach * unequal / sqrt(gap.carriers), gap.value))
+    variances = own.variance + base.variance
+    unequal = abs(own.variance - base.variance) / variances if variances > 0 else 0.0
+    lean = 0.75 * unequal * min(abs(gap.value), sqrt(gap.variance)) / sqrt(gap.carriers)
+    unseen = 2 * (hypot(sqrt(gap.spread), 0.5 / scarce) - sqrt(gap.spread))
+    return gap._replace(
+        lean=copysign(lean, gap.value),
+        slack_low=unseen * (gap.value <= 0),
+        slack_high=unseen * (gap.value >= 0),
+    )
 
 
 def proportion(plain: Estimate, bounds: tuple[float, float], trials: float, rows: Rows) -> Estimate:

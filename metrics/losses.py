@@ -31,6 +31,8 @@ class Linear(NamedTuple):
     """A difference's variance over what the influences give, in a small sample."""
     dof: float = inf
     """The most degrees of freedom that a difference of rankings may claim."""
+    scarce: float = inf
+    """For a ranking of one class against the rest, the effective rows that it rests on."""
     numerator: PerRow | None = None
     """For a ratio whose denominator all models share, the influence with that held still."""
     undefined: str | None = None

@@ -130,11 +130,10 @@ class Measurement:
             return IDENTICAL  # The same imperfect order of rows, as after recalibration.
         floor = _least_variance(*linears)
         plain = symmetric(value, moments, self.rows, floor=floor, paired=True, ranks=ranks)
-        spread = plain.spread * linears[0].inflation
+        plain = plain._replace(spread=plain.spread * linears[0].inflation)
         if isinstance(metric, RankMetric):
             # Two rankings of the same rows have nearly the same bias, so neither's counts.
-            return leaning(plain, own, base)._replace(
-                spread=spread,
+            return leaning(plain, own, base, linears[0].scarce)._replace(
                 dof=min(plain.dof, linears[0].dof),
                 exact_p=self._exact_p(entry[0], value, linears),
                 delong_p=self._delong_p(metric, entry[2], plain),
@@ -144,9 +143,8 @@ class Measurement:
             numerators = [linears[1].numerator, linears[0].numerator]
             at_zero = self.rows.moments([numerators], [True])[-1]
             null = symmetric(value, at_zero, self.rows, floor=floor, paired=True)
-            return plain._replace(slope=(spread - null.spread) / value, dof=null.dof)
+            return plain._replace(slope=(plain.spread - null.spread) / value, dof=null.dof)
         return plain._replace(
-            spread=spread,
             bias=own.bias - base.bias,
             slack_low=own.slack_low + base.slack_high,
             slack_high=own.slack_high + base.slack_low,

@@ -98,7 +98,9 @@ class ClassRankings:
                 # DeLong's variance counts each pair's own noise twice, once in either class. That
                 # noise is most of what is left when two like rankings are subtracted.
                 twice = 2.5 / max(sum(sizes), 10) if metric.two_sample else 0
-                linear[key] = bounded._replace(dof=_class_dof(*sizes), inflation=1 - twice)
+                linear[key] = bounded._replace(
+                    dof=_class_dof(*sizes), scarce=scarce, inflation=1 - twice
+                )
             found[metric.name] = linear[key]
             if not binary:
                 self.values[metric][label] = linear[key].value

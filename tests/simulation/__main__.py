@@ -11,6 +11,8 @@ RUNS = 4000
 PROMOTIONS = (
     ("balanced, 10 per class", "roc_auc"),
     ("balanced, 100 per class", "roc_auc"),
+    ("ties, 10 per class", "roc_auc"),
+    ("weights, 15 per class", "roc_auc"),
     ("balanced, 100 per class", "f1"),
     ("balanced, 100 per class", "ece"),
     ("balanced, 100 per class", "average_precision"),
@@ -39,18 +41,22 @@ FLAGS = (
 GAINS = (
     ("balanced, 10 per class", "roc_auc", 1.8),
     ("balanced, 30 per class", "roc_auc", 1.4),
-    ("balanced, 30 per class", "average_precision", 1.4),
     ("balanced, 30 per class, AUC 0.91", "roc_auc", 1.4),
-    ("balanced, 100 per class, AUC 0.96", "roc_auc", 1.2),
-    ("rare, 40 positives, AUC 0.96", "roc_auc", 1.25),
-    ("rare, 10 positives", "roc_auc", 1.4),
-    ("rare, 10 positives", "roc_auc", 1),
+    ("balanced, 30 per class", "average_precision", 1.4),
+    ("balanced, 30 per class", "log_loss", 1.4),
     ("balanced, 100 per class", "roc_auc", 1.2),
+    ("balanced, 100 per class, AUC 0.96", "roc_auc", 1.2),
     ("balanced, 100 per class", "accuracy", 1.3),
     ("weights, 200 per class", "log_loss", 1.2),
+    ("rare, 40 positives, AUC 0.96", "roc_auc", 1.25),
     ("rare, 100 positives", "average_precision", 1.2),
     ("groups, 100 of 10 rows", "roc_auc", 1.12),
     ("regression, 300 rows", "rmse", 1.08),
+    ("regression, 300 rows", "r2", 1.08),
+    ("rare, 10 positives", "roc_auc", 1.4),
+    ("3 classes, 10 per class", "log_loss", 1.4),
+    ("regression, 30 rows", "rmse", 1.3),
+    ("balanced, 100 per class", "recall", 1.5),
 )
 
 
@@ -82,8 +88,12 @@ def flag_row(case):
 
 def power_row(case):
     name, metric, gain = case
-    shares = power(BY_NAME[name], metric, gain, RUNS // 8 if gain > 1 else RUNS // 2)
-    return [name if gain > 1 else f"{name}, no real gain", metric, *(f"{s:.1%}" for s in shares)]
+    ours, theirs = power(BY_NAME[name], metric, gain, RUNS // 8)
+    cells = [name, metric, f"{ours:.1%}", f"{theirs:.1%}"]
+    if ours < theirs - 0.05:
+        ours, theirs = power(BY_NAME[name], metric, 1, RUNS // 2)
+        cells[-1] += f"; with no real gain it promotes in {theirs:.1%}, and heldout in {ours:.1%}"
+    return cells
 
 
 TABLES = (
