@@ -20,12 +20,13 @@ def matched(folder, known, asked, held, batch_rows):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(matching, "HELD_HASHES", held)
+        patch.setattr(matching, "SPOOLED_BYTES", 8 * held)
         patch.setattr(tables, "BATCH_ROWS", batch_rows)
         return matching.match(train, test, lambda it: (b["x"].hash() for b in it.batches(["x"])))
 
 
 @given(VALUES, VALUES, st.sampled_from([9, 100]), st.sampled_from([7, 30]))
-def test_any_number_of_passes_gives_the_counts(tmp_path_factory, known, asked, held, batch_rows):
+def test_any_number_of_shares_gives_the_counts(tmp_path_factory, known, asked, held, batch_rows):
     found = matched(tmp_path_factory.mktemp("splits"), known, asked, held, batch_rows)
     sizes = Counter(known)
     assert found.copies.tolist() == [min(sizes[value], 10) for value in asked]
