@@ -10,6 +10,7 @@ from heldout.metrics.counts import CountMetric, Counts
 from heldout.metrics.estimate import Estimate, design_effect, group_dof, proportion
 from heldout.metrics.exact import exact_p_values
 from heldout.metrics.metric import Options
+from heldout.metrics.parallel import CHUNK, each
 from heldout.metrics.rows import Rows
 from heldout.metrics.sample import Array, Floats, Task
 from heldout.metrics.tally import Tally
@@ -60,6 +61,9 @@ def count_estimates(
     A small sample may show no error where errors are possible. So intervals take their width from
     a table padded with four rows, half right and half wrong, after Agresti and Coull (1998).
     """
+    if len(metrics) > 1 and len(cells.truth) > CHUNK:  # Each metric has an influence a cell.
+        alone = each(lambda metric: count_estimates([metric], cells, task, rows, options), metrics)
+        return [estimates for (estimates,) in alone]
     classes, truth = cells.classes, cells.truth
     models = (cells.first, cells.second)
     seen = np.array([Counts.tally(truth, labels, cells.weights, classes) for labels in models])

@@ -28,7 +28,7 @@ def exact_p_values(cells: Tally, effects: Floats) -> list[float]:
     p_values = [nan] * len(effects)
     if not few.any():
         return p_values
-    rare = cells.rare
+    rare = cells.rare()
     kept = matters[few].any(axis=0).take(rare.cells)
     units = np.unique(rare.units[kept], return_inverse=True)[1]
     shifts = (effects * matters)[few][:, rare.cells[kept]] * rare.weights[kept]

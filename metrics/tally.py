@@ -1,6 +1,8 @@
 """Two models' labels as joint counts: all that count metrics and their errors need of the rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,21 +40,38 @@ class Tally:
     """The number of rows in the cell, or of groups that reach it."""
     by_group: Any
     """A sparse matrix of weights, groups by cells. None without groups."""
-    rare: Disagreements
+    rare: Callable[[], Disagreements]
+    """Found only if an exact test asks for them."""
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return np.array([values.sum() for values in (self.weights, self.squares, self.units)])
 
     def one_against_rest(self, label: int) -> "Tally":
-        cell = 4 * (self.truth == label) + 2 * (self.first == label) + (self.second == label)
-        weights, squares, units = (
-            np.bincount(cell, values, 8).astype(np.float64)
-            for values in (self.weights, self.squares, self.units)
-        )
+        cell = np.zeros(len(self.truth), np.uint8)
+        for labels in (self.truth, self.first, self.second):
+            cell += cell
+            cell += labels == label
+        # Among many classes, few cells involve this one. The others are what is left of the totals.
+        involved = (cell > 0).nonzero()[0]
+        codes, columns = cell.take(involved), (self.weights, self.squares, self.units)
+        sums = np.array([np.bincount(codes, c.take(involved), 8) for c in columns], np.float64)
+        left = self._totals - sums.sum(axis=1)
+        if (left > 1e-4 * self._totals).all():
+            sums[:, 0] = left
+        else:  # So little is left that rounding would show.
+            sums[:, 0] = [values[cell == 0].sum() for values in columns]
+        weights, squares, units = sums
         by_group = None
         if self.by_group is not None:
             by_group = _sparse(
                 self.by_group.data, cell.take(self.by_group.indices), self.by_group.indptr, 8
             )
             units = np.bincount(by_group.indices, minlength=8).astype(np.float64)
-        rare = self.rare._replace(cells=cell.take(self.rare.cells))
+
+        def rare() -> Disagreements:
+            return self.rare()._replace(cells=cell.take(self.rare().cells))
+
         return Tally(2, *_TWO_CLASS_CELLS, weights, squares, units, by_group, rare)
 
     def group_variances(self, influences: Floats) -> Floats:
@@ -107,7 +126,8 @@ def tally(rows: Rows, first: Array, second: Array) -> Tally:
         codes, cell = reached.nonzero()[0], (reached.cumsum() - 1).take(cell)
     else:
         codes, cell = np.unique(cell, return_inverse=True)
-    truth, firsts, seconds = np.unravel_index(codes.astype(np.intp), (classes,) * 3)
+    places = np.unravel_index(codes.astype(np.intp), (classes,) * 3)
+    truth, firsts, seconds = (labels.astype(np.min_scalar_type(classes)) for labels in places)
 
     weights = squares = units = bin_sums(cell, None, len(codes))
     if rows.weights is not None:
@@ -119,13 +139,13 @@ def tally(rows: Rows, first: Array, second: Array) -> Tally:
         by_group = _sparse(each_row, cell, np.append(rows.starts, rows.count), len(codes))
         units = np.bincount(by_group.indices, minlength=len(codes))
 
-    wanted = (firsts != seconds) & (units > 0) & (units < FEW)
-    places = np.zeros(0, np.intp)
-    if wanted.any():
+    def rare() -> Disagreements:
+        wanted = (firsts != seconds) & (units > 0) & (units < FEW)
         places = fill(lambda span: wanted.take(cell[span]), rows.count).nonzero()[0]
-    rare = Disagreements(
-        cell.take(places),
-        places if rows.starts is None else rows.starts.searchsorted(places, side="right"),
-        np.ones(len(places)) if rows.weights is None else rows.weights.take(places),
-    )
-    return Tally(classes, truth, firsts, seconds, weights, squares, units, by_group, rare)
+        return Disagreements(
+            cell.take(places),
+            places if rows.starts is None else rows.starts.searchsorted(places, side="right"),
+            np.ones(len(places)) if rows.weights is None else rows.weights.take(places),
+        )
+
+    return Tally(classes, truth, firsts, seconds, weights, squares, units, by_group, cache(rare))

@@ -73,6 +73,9 @@ def _shapes(rows):
         yield name, "binary", (truth, old, new), {"groups": random.integers(count, size=rows)}
     yield "30 models", "binary", inputs.binary(rows // 10, 30), {}
     yield "100 classes", "multiclass", inputs.multiclass(rows // 10, 100), {}
+    truth = random.integers(1000, size=rows // 5)
+    guesses = (np.where(random.random(len(truth)) < 0.6, truth, np.roll(truth, n)) for n in (1, 2))
+    yield "labels of 1,000 classes", "multiclass", (truth, *map(metrics.Labels, guesses)), {}
 
 
 def width():

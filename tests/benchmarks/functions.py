@@ -96,7 +96,7 @@ def _contests(rows, weights):
 
 
 def functions():
-    for rows in (1000, 10**5, 10**7):
+    for rows in (1000, 10**4, 10**5, 10**6, 10**7):
         for weights in (None, inputs.weights(rows)):
             for name, columns, peers in _contests(rows, weights):
                 ours = partial(getattr(metrics, name), *columns, sample_weight=weights)

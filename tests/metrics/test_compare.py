@@ -108,6 +108,21 @@ def test_r2_and_mse_agree_on_whether_models_differ(groups):
     assert r2.low < r2.value < r2.high
 
 
+@pytest.mark.parametrize("outlier", [1, 1e9])
+def test_a_class_among_many_is_a_binary_task(outlier, monkeypatch):
+    random = np.random.default_rng(0)
+    truth, weights = random.integers(12, size=400), random.lognormal(size=400)
+    weights[truth == 3] *= outlier
+    old, new = (np.where(random.random(400) < 0.7, truth, np.roll(truth, n)) for n in (1, 2))
+    many = compare("multiclass", truth, Labels(old), Labels(new), sample_weight=weights)
+    two = compare("binary", truth == 3, Labels(old == 3), Labels(new == 3), sample_weight=weights)
+    found = many.differences.filter(label="3").drop("label")
+    expected = two.differences.join(found, "metric", how="semi").drop("label")
+    assert_frame_equal(found, expected, check_row_order=False, rel_tol=1e-8, abs_tol=1e-15)
+    monkeypatch.setattr("heldout.metrics.count_errors.CHUNK", 10)
+    assert_same(many, compare("multiclass", truth, Labels(old), Labels(new), sample_weight=weights))
+
+
 @TASKS
 def test_equal_weights_and_lone_groups_change_nothing(task):
     columns = draw(task, 1, 80, models=2)
