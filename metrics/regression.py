@@ -105,6 +105,8 @@ def _r2(rows: Rows, prediction: Prediction, options: Options) -> Linear:
         return undefined("the target has one value")
     squares, deviations = Squares(_errors(rows, prediction)), _deviations(rows)
     variance = rows.mean(deviations)
+    if variance == 0:
+        return undefined("the target varies too little for float64")
     unexplained = rows.mean(squares) / variance
 
     def influence(span: slice) -> Floats:

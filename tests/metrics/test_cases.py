@@ -209,3 +209,7 @@ def test_identical_models_differ_by_exactly_nothing():
     p = [0.2, 0.7, 0.4, 0.9, 0.6, 0.1]
     table = metrics.compare([0, 0, 1, 1, 1, 0], {"a": p, "b": list(p)}).differences
     assert table.select("value", "low", "high", "p_value").unique().rows() == [(0, 0, 0, 1)]
+
+
+def test_r2_of_a_target_whose_squares_underflow_is_undefined():
+    assert isnan(metrics.r2([1e-200, 2e-200], [0.0, 1.0]))
