@@ -64,7 +64,8 @@ class Part:
         with self._open() as file:
             options = {
                 "pre_buffer": whole and (large or bool(self.storage.scheme)),
-                "buffer_size": 0 if whole else 1 << 20,
+                # Each column has a buffer of its own.
+                "buffer_size": 0 if whole else 1 << 16,
             }
             reader = _reader(file, **options)
             footer = reader.metadata

@@ -20,7 +20,8 @@ from heldout.tasks.models.saved import SavedModel, load_model
 Outcome = Array | ModelError
 
 BLOCK_ROWS = 16_384
-BLOCK_CELLS = 1 << 23
+BLOCK_CELLS = 1 << 22
+"""Less than a batch has, so that a wide table too gives blocks to more than one core."""
 # BLAS rounds the last few rows of a matrix differently from the rest. With whole multiples of
 # this, a row's prediction does not depend on which rows it was read with.
 _ROW_MULTIPLE = 64
