@@ -173,7 +173,7 @@ def _tabulate(metric: RankMetric, steps: Steps, inside: int, outside: int) -> tu
 def _class_dof(*sizes: float) -> float:
     """Welch's degrees of freedom for classes whose rows vary alike, raised as ranks are bounded."""
     shares = [1 / size for size in sizes if size]
-    return 1.3 * sum(shares) ** 2 / sum(share**3 / max(1 - share, share) for share in shares)
+    return 1.1 * sum(shares) ** 2 / sum(share**3 / max(1 - share, share) for share in shares)
 
 
 def _lookup(table: Floats, slots: Array) -> PerRow:
