@@ -60,7 +60,8 @@ def slice_column(
         column = column.dt.strftime("%H:00 to %H:59")
     if column.dtype.is_decimal() or column.dtype.is_float():
         column = column.cast(pl.String if column.dtype == pl.Float32 else pl.Float64)
-        column = column.cast(pl.Float64).fill_nan(None) + 0.0
+        # Adding 0 makes one value of −0.0 and 0.0.
+        column = pl.Series("value", column.cast(pl.Float64).to_numpy() + 0.0, nan_to_null=True)
     dated = column.dtype in (pl.Date, pl.Datetime)
     if dated:  # A time that has no name in the calendar is a stand-in for a missing one.
         column = column.set(~column.dt.epoch("d").is_between(*_CALENDAR).fill_null(False), None)
@@ -73,7 +74,7 @@ def slice_column(
             return _pooled(name, list(map(str, range(lowest, highest + 1))), codes)
     # The head settles most columns of many values without a count of them all.
     many = (dated or column.dtype.is_numeric()) and any(
-        part.drop_nulls().n_unique() > limit for part in (column.head(10_000), column)
+        part.n_unique() - part.has_nulls() > limit for part in (column.head(20 * limit), column)
     )
     if many:
         return _periods(name, column, most) if dated else _quantile_bins(name, column)
@@ -147,7 +148,8 @@ def _periods(name: str, column: pl.Series, most: int) -> Slicing:
 
 
 def _quantile_bins(name: str, column: pl.Series) -> Slicing:
-    known = np.sort(column.drop_nulls().to_numpy())
+    gapped = column.has_nulls()
+    known = np.sort((column.drop_nulls() if gapped else column).to_numpy())
     cuts = np.unique(known[np.arange(1, QUANTILE_BINS) * len(known) // QUANTILE_BINS])
     # A value that fills the first bin by itself, as 0 often does, keeps it.
     if cuts[0] == known[0]:
@@ -156,7 +158,7 @@ def _quantile_bins(name: str, column: pl.Series) -> Slicing:
         cuts = _rounded(cuts, known)
     edges = [_text(cut) for cut in cuts.tolist()]
     middle = [f"{low} to < {high}" for low, high in pairwise(edges)]
-    values = column.fill_null(0).to_numpy()
+    values = (column.fill_null(0) if gapped else column).to_numpy()
     codes = fill(lambda span: (values[span] >= cuts[:, None]).sum(0, dtype=np.uint8), len(values))
     return _with_missing(name, [f"< {edges[0]}", *middle, f"≥ {edges[-1]}"], codes, column)
 
