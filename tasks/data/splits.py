@@ -47,9 +47,12 @@ class Splits:
         places = np.empty(len(coded.values), self.sample.truth.dtype)
         for code, label in enumerate(coded.values):
             if (place := find_class(label, classes)) is None:
+                advice = "Spell labels as the target does."
+                if isinstance(label, float) and label % 1:
+                    advice = "A column of such numbers goes under probability or score."
                 raise InputError(
                     f"The label {label!r}{where} is none of the target's classes: "
-                    f"{list_labels(classes)}. Spell labels as the target does."
+                    f"{list_labels(classes)}. {advice}"
                 )
             places[code] = place
         return places.take(coded.codes)

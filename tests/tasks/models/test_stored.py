@@ -66,6 +66,7 @@ def test_a_class_without_a_column_has_probability_zero(tmp_path):
         ('probability = "p"', [40, 41, 42, 43], "from 40 to 43.*use score"),
         ('probability = "p"', ["0.1", "0.2", "0.3", "0.4"], "needs one number"),
         ('prediction = "p"', [0, 1, 2, 1], "label 2 in 'p'"),
+        ('prediction = "p"', [0.2, 0.9, 0.1, 0.7], "goes under probability or score"),
         ('prediction = "p"\nthreshold = 0.5', [0, 1, 0, 1], "threshold needs a probability"),
         ('probability = "p"\nthreshold = 50', [0, 1, 0, 1], "threshold is 50"),
         ('probability = { 0 = "p" }', [0, 1, 0, 1], "no column for the positive class"),
