@@ -61,7 +61,7 @@ def _average_precision_influences(steps: Steps, value: float) -> Floats:
     below = np.empty(len(share), np.complex128)
     below.real = share[::-1]
     np.multiply(share, positive, out=below.imag[::-1])
-    below = below.cumsum()[::-1]
+    below = below.cumsum(out=below)[::-1]
     np.negative(below.imag, out=negative[:-1])
     negative[-1] = 0
     positive += below.real
