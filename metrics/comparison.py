@@ -14,6 +14,7 @@ from heldout.metrics import intervals
 from heldout.metrics.catalogue import find_metric, metrics_for
 from heldout.metrics.estimate import IDENTICAL, Estimate, standard_error
 from heldout.metrics.measure import Measurement
+from heldout.metrics.measure_counts import add_counts
 from heldout.metrics.metric import Metric, Options
 from heldout.metrics.ordering import stable_order
 from heldout.metrics.parallel import CHUNK, each
@@ -214,7 +215,9 @@ def compare_predictions(
 
     def measure(rows: Array | None) -> Measurement:
         if rows is None:
-            return Measurement(sample, models, _with_judges(catalogue), options)
+            whole = Measurement(sample, models, _with_judges(catalogue), options)
+            add_counts([whole])
+            return whole
         part = _take(sample, models, rows)
         return Measurement(*part, _with_judges(on_slices), options, classes_on_slices)
 
@@ -222,7 +225,10 @@ def compare_predictions(
         sizes = [len(sample if rows is None else rows) for rows in parts.values()]
         # Small parts hold the GIL, and one that dominates does better to thread within itself.
         threads = CHUNK // 2 < max(sizes) < min(0.6 * sum(sizes), _SIDE_BY_SIDE_ROWS)
-        for place, part in zip(parts, each(measure, parts.values(), threads=threads), strict=True):
+        measured = dict(zip(parts, each(measure, parts.values(), threads=threads), strict=True))
+        if sliced := [part for place, part in measured.items() if place != ALL_ROWS]:
+            add_counts(sliced)
+        for place, part in measured.items():
             collect(place, part, catalogue if place == ALL_ROWS else on_slices)
     return comparison
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from math import erfc, isfinite, isnan, nan, sqrt
 
-from heldout.metrics.count_errors import count_estimates
 from heldout.metrics.counts import CountMetric
 from heldout.metrics.custom import CustomMetric, custom_estimates
 from heldout.metrics.estimate import IDENTICAL, Estimate, leaning, symmetric
@@ -15,7 +14,6 @@ from heldout.metrics.rank_errors import ClassRankings
 from heldout.metrics.ranking import RankMetric
 from heldout.metrics.rows import Moments, Rows
 from heldout.metrics.sample import Array, Prediction, Sample
-from heldout.metrics.tally import tally
 
 Entry = tuple[str, str, int | None]
 """A model, a metric's name, and a class's position or None."""
@@ -35,7 +33,7 @@ class Measurement:
         options: Options,
         per_class: bool = True,
     ) -> None:
-        """The first of `predictions` is the baseline."""
+        """The first of `predictions` is the baseline. Count metrics wait for `add_counts`."""
         self.rows, self.predictions, self.options = Rows(sample), predictions, options
         self.baseline = next(iter(predictions))
         self.per_class = per_class and sample.task == "multiclass"
@@ -45,24 +43,24 @@ class Measurement:
         self.changed: dict[str, Array | None] = {}
         self._rank([metric for metric in metrics if isinstance(metric, RankMetric)])
         self._average([metric for metric in metrics if isinstance(metric, RowMetric)])
-        self._count([metric for metric in metrics if isinstance(metric, CountMetric)])
+        self.counted = [metric for metric in metrics if isinstance(metric, CountMetric)]
         for metric in metrics:
             if isinstance(metric, CustomMetric):
                 self._bootstrap(metric)
 
-    def _able(self, metrics: Sequence[Metric]) -> list[str]:
+    def able(self, metrics: Sequence[Metric]) -> list[str]:
         """The models that give what these metrics, which all need the same, are made from."""
         if not metrics:
             return []
         return [name for name, model in self.predictions.items() if not metrics[0].lacking(model)]
 
-    def _record(self, entry: Entry, own: Estimate, difference: Estimate | None) -> None:
+    def record(self, entry: Entry, own: Estimate, difference: Estimate | None) -> None:
         self.own[entry] = own
         if difference is not None and entry[0] != self.baseline and not isnan(difference.value):
             self.paired[entry] = difference
 
     def _rank(self, metrics: list[RankMetric]) -> None:
-        able = self._able(metrics)
+        able = self.able(metrics)
         if not able:
             return
         rankings = [ClassRankings(metrics, self.rows, self.predictions[n].values) for n in able]
@@ -116,7 +114,7 @@ class Measurement:
                 if name != self.baseline and self.baseline in models:
                     linears = linear, models[self.baseline]
                     difference = self._difference(metric, entry, own, next(moments), linears)
-                self._record(entry, own, difference)
+                self.record(entry, own, difference)
 
     def _difference(
         self, metric: Metric, entry: Entry, own: Estimate, moments: Moments, linears: Pair
@@ -165,38 +163,13 @@ class Measurement:
             return erfc(abs(gap.value) / sqrt(2 * gap.variance))
         return nan
 
-    def _count(self, metrics: list[CountMetric]) -> None:
-        able, task = self._able(metrics), self.rows.sample.task
-        by_class = [metric for metric in metrics if metric.average == "macro" and self.per_class]
-        pairs = [(name, name) for name in able]
-        if self.baseline in able and len(able) > 1:
-            pairs = [(self.baseline, name) for name in able[1:]]
-        for first, second in pairs:
-            labels = self.predictions[first].labels, self.predictions[second].labels
-            assert labels[0] is not None
-            assert labels[1] is not None
-            cells = tally(self.rows, labels[0], labels[1])
-            for label in (None, *range(cells.classes if by_class else 0)):
-                wanted = metrics if label is None else by_class
-                estimates = count_estimates(
-                    wanted,
-                    cells if label is None else cells.one_against_rest(label),
-                    task if label is None else "binary",
-                    self.rows,
-                    self.options,
-                )
-                for metric, (base, own, gap) in zip(wanted, estimates, strict=True):
-                    self.own.setdefault((first, metric.name, label), base)
-                    if first != second:
-                        self._record((second, metric.name, label), own, gap)
-
     def _bootstrap(self, metric: CustomMetric) -> None:
-        able = self._able([metric])
+        able = self.able([metric])
         if not able:
             return
         estimates = custom_estimates(metric, self.rows, [self.predictions[name] for name in able])
         for name, (own, gap) in zip(able, estimates, strict=True):
-            self._record((name, metric.name, None), own, gap if self.baseline in able else None)
+            self.record((name, metric.name, None), own, gap if self.baseline in able else None)
 
 
 def _least_variance(own: Linear, base: Linear) -> float:
