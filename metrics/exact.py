@@ -4,16 +4,20 @@ If the models are equally good, each disagreeing row (or group) was as likely to
 the other. The test tries every way of swapping them. For accuracy it is McNemar's exact test.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from math import nan
 
 import numpy as np
 
-from heldout.metrics.rows import PerRow, Rows
+from heldout.metrics.parallel import dot
+from heldout.metrics.rows import Moments, PerRow, Rows
 from heldout.metrics.sample import Array, Floats
 from heldout.metrics.tally import FEW, Tally
 
 _GLANCE = 256
+_MOST_RANKED = 2**20
+"""Beyond this many rows, a few that move are not worth two more sorts to find."""
 
 
 def exact_p_values(cells: Tally, effects: Floats) -> list[float]:
@@ -37,16 +41,47 @@ def exact_p_values(cells: Tally, effects: Floats) -> list[float]:
     return p_values
 
 
+def is_lumpy(moments: Moments) -> bool:
+    """Whether so few units carry a difference's variance that few changes could explain it."""
+    second, fourth = moments[3:] if moments.group_second else (moments.second, moments.fourth)
+    return second**2 <= 4 * FEW * fourth
+
+
 def few_changes(rows: Rows, first: Array, second: Array) -> Array | None:
-    """Which rows two models score differently, if those are under `FEW` units and under half."""
-    for stop in (_GLANCE, rows.count):
-        changed: Array = (first[:stop] != second[:stop]).reshape(min(stop, rows.count), -1).any(1)
-        units = changed
-        if rows.starts is not None:
-            units = np.logical_or.reduceat(changed, rows.starts[: rows.starts.searchsorted(stop)])
-        if np.count_nonzero(units) >= min(FEW, rows.units / 2):
-            return None
-    return changed
+    """The rows that two models rank differently, if those are under `FEW` units and under half."""
+
+    def few(differ: Callable[[Array, Array], Array]) -> Array | None:
+        for stop in (_GLANCE, rows.count):
+            cells = differ(first[:stop], second[:stop])
+            changed: Array = np.any(cells.reshape(len(cells), -1), axis=1)
+            units = changed
+            if rows.starts is not None:
+                starts = rows.starts[: rows.starts.searchsorted(stop)]
+                units = np.logical_or.reduceat(changed, starts)
+            if np.count_nonzero(units) >= min(FEW, rows.units / 2):
+                return None
+        return changed
+
+    if (rescored := few(np.not_equal)) is not None or first.ndim == 2:
+        return rescored
+    return few(_moved) if rows.count <= _MOST_RANKED else None
+
+
+def _moved(first: Array, second: Array) -> Array:
+    """The rows that changed places, where recalibration has changed every score.
+
+    If k rows move, no other shifts by more than k places. Unless those k stand out, all count.
+    """
+    shifts = np.abs(_ranks(first) - _ranks(second))
+    moved: Array = shifts > np.count_nonzero(np.sort(shifts)[::-1] > np.arange(len(shifts)))
+    stand_out = dot(shifts * moved, shifts) >= 0.9 * dot(shifts, shifts)
+    return moved if stand_out else np.ones_like(moved)
+
+
+def _ranks(scores: Array) -> Floats:
+    _, levels, sizes = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks: Floats = (sizes.cumsum() - sizes / 2).take(levels)
+    return ranks
 
 
 def swapped_scores_p(rows: Rows, changed: Array, own: PerRow, base: PerRow, gap: float) -> float:

@@ -6,7 +6,7 @@ from math import erfc, isfinite, isnan, nan, sqrt
 from heldout.metrics.counts import CountMetric
 from heldout.metrics.custom import CustomMetric, custom_estimates
 from heldout.metrics.estimate import IDENTICAL, Estimate, leaning, symmetric
-from heldout.metrics.exact import few_changes, swapped_scores_p
+from heldout.metrics.exact import few_changes, is_lumpy, swapped_scores_p
 from heldout.metrics.losses import Linear, RowMetric
 from heldout.metrics.metric import Metric, Options
 from heldout.metrics.parallel import CHUNK, each
@@ -133,7 +133,7 @@ class Measurement:
             # Two rankings of the same rows have nearly the same bias, so neither's counts.
             return leaning(plain, own, base, linears[0].scarce)._replace(
                 dof=min(plain.dof, linears[0].dof),
-                exact_p=self._exact_p(entry[0], value, linears),
+                exact_p=self._exact_p(entry[0], value, linears) if is_lumpy(moments) else nan,
                 delong_p=self._delong_p(metric, entry[2], plain),
             )
         if value and linears[0].numerator and linears[1].numerator and self.rows.units < CHUNK:

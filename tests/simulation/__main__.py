@@ -22,6 +22,8 @@ PROMOTIONS = (
     ("rare, 10 positives", "average_precision"),
     ("balanced, 8 of 400 rows redrawn", "roc_auc"),
     ("balanced, 8 of 400 rows redrawn", "average_precision"),
+    ("the same, and recalibrated", "roc_auc"),
+    ("the same, and recalibrated", "average_precision"),
     ("ties, 200 per class", "roc_auc"),
     ("weights, 200 per class", "log_loss"),
     ("groups, 15 of 10 rows", "roc_auc"),

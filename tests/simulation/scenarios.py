@@ -26,6 +26,8 @@ class Scenario:
     """The baseline's, where verdicts are counted: an AUC of 0.82."""
     changed: int | None = None
     """The number of rows on which the models differ, if not on all."""
+    recalibrated: bool = False
+    """Whether each model has a scale of its own, so that no two give a row the same score."""
 
     @property
     def task(self):
@@ -68,7 +70,10 @@ class Scenario:
             error = SHARED**0.5 * common + (1 - SHARED) ** 0.5 * noise()
             if self.changed:
                 error = np.append(random.choice([-9, 9], self.changed), common[self.changed :])
-            models[f"model {place}"] = self._predict(random, truth, error, skill)
+            model = self._predict(random, truth, error, skill)
+            if self.recalibrated:
+                model = replace(model, values=model.values ** (1 + place / 10))
+            models[f"model {place}"] = model
         classes = tuple(range(len(self.shares)))
         grouped = groups if self.group_size > 1 else None
         return Sample(self.task, truth, classes, weights, grouped), models
@@ -117,6 +122,7 @@ HARD = (
     Scenario("balanced, 100 per class, AUC 0.96", 200, EVEN, skill=2.5),
     Scenario("rare, 40 positives, AUC 0.96", 400, (0.9, 0.1), skill=2.5),
     Scenario("balanced, 8 of 400 rows redrawn", 400, EVEN, changed=8),
+    Scenario("the same, and recalibrated", 400, EVEN, changed=8, recalibrated=True),
 )
 """A difference of rankings is far from normal if both are nearly perfect, or nearly the same."""
 BY_NAME = {scenario.name: scenario for scenario in (*SCENARIOS, *HARD)}

@@ -249,16 +249,17 @@ def test_rows_fixed_and_broken():
 
 
 @pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+@pytest.mark.parametrize("power", [1, 2], ids=["same scale", "recalibrated"])
 @pytest.mark.parametrize(
     ("mended", "group_size", "promoted"),
     [(3, 1, False), (5, 1, False), (7, 1, True), (5, 10, False), (9, 10, True)],
 )
-def test_a_few_mended_rows_must_be_more_than_luck(metric, mended, group_size, promoted):
+def test_a_few_mended_rows_must_be_more_than_luck(metric, power, mended, group_size, promoted):
     """Of two equal models that differ on five rows, one wins them all once in 32 runs."""
     sample, models = binary(400, old=3)
     sample = replace(sample, groups=np.arange(400) // group_size)
     old, new = models["old"].values.copy(), models["old"].values.copy()
     rows = slice(mended * group_size)
     old[rows], new[rows] = 1 - sample.truth[rows], sample.truth[rows]
-    models = {"old": Prediction("score", old), "new": Prediction("score", new)}
+    models = {"old": Prediction("score", old), "new": Prediction("score", new**power)}
     assert (verdict_on(sample, models, Rules(metric)).decision == "promote") == promoted
