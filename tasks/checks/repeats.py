@@ -10,7 +10,7 @@ import polars as pl
 
 from heldout.metrics.sample import Array
 from heldout.tasks.checks.matching import COMMON, Matches, match
-from heldout.tasks.checks.subjects import draw_rows, nameless
+from heldout.tasks.checks.subjects import draw_rows, generator, nameless
 from heldout.tasks.data.hashing import mix
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.data.table import Table
@@ -20,6 +20,8 @@ CHANCE_CELLS = 200_000
 FIRST_COLUMNS = 3
 BEYOND_CHANCE = 20
 """Rows are copies if they are equal this many times as often as their parts suggest."""
+DEFAULT_ROWS = 10
+"""This many of the commonest rows may be defaults, such as all zeros for an idle customer."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ def find_repeats(splits: Splits, subsets: Iterable[Sequence[str]]) -> Repeats | 
     """Repeats in all the features, or in a subset that a model takes. None if there are none."""
     train, test, features = splits.train, splits.test, splits.features
     assert train is not None
+    assert splits.train_sample is not None
     known, asked = (nameless(next(it.batches(features)).head(GLANCE_ROWS)) for it in (train, test))
     variety = {name: column.n_unique() for name, column in known.items()}
     rounded = {name for name in features if _is_rounded(known[name]) != _is_rounded(asked[name])}
@@ -58,7 +61,7 @@ def find_repeats(splits: Splits, subsets: Iterable[Sequence[str]]) -> Repeats | 
         # Most tables are cleared by their most varied columns, without hashing the rest.
         if columns and (len(columns) <= FIRST_COLUMNS or any_match(columns[-FIRST_COLUMNS:])):
             matches = match(train, test, partial(hashes, columns=columns))
-            if repeats := _judge(matches, train, columns):
+            if repeats := _judge(matches, train, splits.train_sample.truth, columns):
                 found.append(repeats)
     if copies := [repeats for repeats in found if not repeats.natural]:
         return Repeats(np.any([it.repeated for it in copies], axis=0), copies[0].expected, False)
@@ -70,7 +73,7 @@ def _is_rounded(column: pl.Series) -> bool:
     return column.dtype == pl.Float64 and column.cast(pl.Float32).cast(pl.Float64).equals(column)
 
 
-def _judge(matches: Matches, train: Table, columns: Sequence[str]) -> Repeats | None:
+def _judge(matches: Matches, train: Table, truth: Array, columns: Sequence[str]) -> Repeats | None:
     repeated = matches.copies > 0
     if not (count := int(repeated.sum())):
         return None
@@ -78,33 +81,56 @@ def _judge(matches: Matches, train: Table, columns: Sequence[str]) -> Repeats | 
     noise = sqrt(2 * expected * (1 - expected) * (1 / len(repeated) + 1 / train.rows))
     if (count - 1) / len(repeated) > expected + 3 * noise:
         return Repeats(repeated, expected, False)
-    # A table that was duplicated and then split has no excess either. But its rows are of many
-    # kinds, and rows that are equal by chance come with many more that are equal only in part.
-    natural = (
-        len(columns) == 1
-        or 2 * np.count_nonzero(matches.copies == COMMON) >= count
-        or _share_of_pairs(np.arange(1, COMMON), train.rows, matches.kinds)
-        <= BEYOND_CHANCE * _equal_by_chance(train, columns)
+    return Repeats(
+        repeated, expected, len(columns) == 1 or _are_few(matches, train, truth, columns)
     )
-    return Repeats(repeated, expected, bool(natural))
 
 
-def _equal_by_chance(train: Table, columns: Sequence[str]) -> float:
-    """The share of pairs of rows that would be equal, going by the pairs that are so in part.
+def _are_few(matches: Matches, train: Table, truth: Array, columns: Sequence[str]) -> bool:
+    """Whether the data has few distinct rows, as opposed to rows copied before the split.
 
-    Each cut of the columns in two gives an estimate. The largest counts, since a cut between
-    columns that depend on each other gives too little.
+    Copies are of many kinds, and rows that are equal by chance come with many more that are equal
+    only in part.
     """
     rows = draw_rows(train.rows, max(GLANCE_ROWS, CHANCE_CELLS // len(columns)))
     sample = nameless(train.take(columns, rows)).values()
     cells = [mix(it.hash().to_numpy() + np.uint64(at)) for at, it in enumerate(sample)]
     leading = np.cumsum(cells, axis=0)
+    if 2 * np.count_nonzero(matches.copies == COMMON) < np.count_nonzero(matches.copies):
+        pairs = _share_of_pairs(np.arange(1, COMMON), train.rows, matches.kinds)
+    elif _share_targets(leading[-1], truth[rows]):
+        pairs = _share_of_pairs(np.sort(_sizes(leading[-1]))[:-DEFAULT_ROWS], len(rows))
+    else:
+        return True
+    return pairs <= BEYOND_CHANCE * _equal_by_chance(leading)
+
+
+def _share_targets(hashes: Array, truth: Array) -> bool:
+    """Whether equal rows have one target, as copies do and one product's orders do not."""
+
+    def disagreements(targets: Array) -> int:
+        rows = pl.DataFrame({"hash": hashes, "target": targets})
+        return rows.n_unique() - rows.n_unique("hash")
+
+    return 10 * disagreements(truth) < disagreements(generator().permutation(truth))
+
+
+def _equal_by_chance(leading: Array) -> float:
+    """The share of pairs of rows that would be equal, going by the pairs that are so in part.
+
+    `leading` hashes the first column, the first two, and so on. Each cut of the columns in two
+    gives an estimate. The largest counts, since one between dependent columns gives too little.
+    """
 
     def equal(hashes: Array) -> float:
-        return _share_of_pairs(np.unique(hashes, return_counts=True)[1], len(hashes))
+        return _share_of_pairs(_sizes(hashes), len(hashes))
 
     whole = equal(leading[-1])
     return max((equal(part) - whole) * (equal(leading[-1] - part) - whole) for part in leading[:-1])
+
+
+def _sizes(hashes: Array) -> Array:
+    return np.unique(hashes, return_counts=True)[1]
 
 
 def _share_of_pairs(sizes: Array, rows: int, kinds: Array | int = 1) -> float:

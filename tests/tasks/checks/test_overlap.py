@@ -147,3 +147,31 @@ def test_a_model_of_a_few_coarse_columns_raises_nothing(tmp_path):
     test, train = (rows.with_columns(**coarse) for rows in (binary_rows(1000), TRAIN))
     models = LINEAR + 'features = ["a", "b"]'
     assert checked(tmp_path, test, train, models)("overlap").status == "passed"
+
+
+def split_at_random(folder, rows):
+    rows = rows.sample(fraction=1, shuffle=True, seed=0)
+    return checked(folder, rows.head(len(rows) // 4), rows.slice(len(rows) // 4))("overlap")
+
+
+@pytest.mark.parametrize("copies", [15, 60])
+def test_a_rare_class_that_was_oversampled_before_the_split(tmp_path, copies):
+    rows = binary_rows(3000, shift=-4)
+    rows = pl.concat([rows, *[rows.filter(y=1)] * copies])
+    assert split_at_random(tmp_path, rows).status == "blocking"
+
+
+def test_a_join_that_multiplied_every_row(tmp_path):
+    assert split_at_random(tmp_path, pl.concat([TRAIN] * 30)).status == "blocking"
+
+
+@pytest.mark.parametrize("shift", [0, -6])
+def test_orders_for_the_same_products_with_their_own_outcomes_are_natural(tmp_path, shift):
+    orders = pl.concat([binary_rows(200, shift=shift)] * 40)
+    outcomes = np.random.default_rng(1).random(len(orders)) < orders["new"].to_numpy()
+    assert split_at_random(tmp_path, orders.with_columns(y=outcomes)).status == "passed"
+
+
+def test_a_few_default_rows_of_one_class_are_natural(tmp_path):
+    defaults = pl.concat([TRAIN.filter(y=0).head(3)] * 200)
+    assert split_at_random(tmp_path, pl.concat([TRAIN, defaults])).status == "passed"
