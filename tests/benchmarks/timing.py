@@ -34,10 +34,13 @@ def duration(seconds):
 
 
 def best(call, budget=0.6):
-    """The best of the runs that fit the budget: at least three, or one if it takes over 2 s."""
+    """The best of the runs that fit the budget: at least six, or one if it takes over 2 s.
+
+    A virtual machine's first touch of its memory can slow several runs in a row.
+    """
     times = []
     while (
-        not times or (len(times) < 3 and times[0] < 2) or (sum(times) < budget and len(times) < 300)
+        not times or (len(times) < 6 and times[0] < 2) or (sum(times) < budget and len(times) < 300)
     ):
         start = time.perf_counter()
         call()
