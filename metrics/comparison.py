@@ -20,7 +20,8 @@ from heldout.metrics.ordering import stable_order
 from heldout.metrics.parallel import CHUNK, each
 from heldout.metrics.rows import bin_sums
 from heldout.metrics.sample import Array, Prediction, Sample, Task, label_text
-from heldout.metrics.slices import Slicing
+from heldout.metrics.slices import MISSING, OTHER, Slicing
+from heldout.metrics.twins import are_twins, label_alike
 
 
 class Key(NamedTuple):
@@ -186,7 +187,9 @@ def compare_predictions(
         order = stable_order(sample.groups)
         sample, models = _take(sample, models, order)
         slicings = [replace(slicing, codes=slicing.codes.take(order)) for slicing in slicings]
-    twins = {name for name, model in models.items() if _same(model, models[baseline])}
+    twins = {name for name, model in models.items() if are_twins(model, models[baseline])}
+    rescaled = {it for it in models.keys() - twins if label_alike(models[it], models[baseline])}
+    per_group = {slicing.column for slicing in slicings if slicing.is_by(sample.groups)}
     comparison = Comparison(sample.task, baseline, confidence, catalogue, {}, {}, {})
 
     def collect(place: Place, measured: Measurement, metrics: Sequence[Metric]) -> None:
@@ -207,25 +210,28 @@ def compare_predictions(
                     if isnan(own.value):
                         comparison.paired[key] = own
                     elif entry in measured.paired:
-                        twin = name in twins
+                        twin = name in twins or (name in rescaled and metric.needs == "label")
                         comparison.paired[key] = IDENTICAL if twin else measured.paired[entry]
                     else:
                         why = comparison.own[key._replace(model=baseline)].undefined
                         comparison.paired[key] = Estimate(undefined=f"for the baseline, {why}")
 
-    def measure(rows: Array | None) -> Measurement:
+    def measure(part: tuple[Place, Array | None]) -> Measurement:
+        (column, value), rows = part
         if rows is None:
             whole = Measurement(sample, models, _with_judges(catalogue), options)
             add_counts([whole])
             return whole
-        part = _take(sample, models, rows)
-        return Measurement(*part, _with_judges(on_slices), options, classes_on_slices)
+        # A slice that is one group asks about that group alone, and only its rows can answer.
+        alone = column in per_group and value not in (MISSING, OTHER)
+        taken = _take(replace(sample, groups=None) if alone else sample, models, rows)
+        return Measurement(*taken, _with_judges(on_slices), options, classes_on_slices)
 
     for parts in _rounds(len(sample), slicings):
         sizes = [len(sample if rows is None else rows) for rows in parts.values()]
         # Small parts hold the GIL, and one that dominates does better to thread within itself.
         threads = CHUNK // 2 < max(sizes) < min(0.6 * sum(sizes), _SIDE_BY_SIDE_ROWS)
-        measured = dict(zip(parts, each(measure, parts.values(), threads=threads), strict=True))
+        measured = dict(zip(parts, each(measure, parts.items(), threads=threads), strict=True))
         if sliced := [part for place, part in measured.items() if place != ALL_ROWS]:
             add_counts(sliced)
         for place, part in measured.items():
@@ -259,11 +265,3 @@ def _take(
 ) -> tuple[Sample, dict[str, Prediction]]:
     taken = each(lambda model: model.take(rows), models.values(), threads=len(rows) > CHUNK)
     return sample.take(rows), dict(zip(models, taken, strict=True))
-
-
-def _same(first: Prediction, second: Prediction) -> bool:
-    return first is second or (
-        (first.kind, first.threshold) == (second.kind, second.threshold)
-        and np.array_equal(first.values[:64], second.values[:64])
-        and np.array_equal(first.values, second.values)
-    )

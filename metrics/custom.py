@@ -83,6 +83,11 @@ def custom_estimates(
     resamples, size = _resamples(rows, [column.astype(np.float64) for column in content])
     draws = np.array([evaluate(places) for places in resamples if np.isfinite(values).any()])
     draws = draws.reshape(-1, len(values))
+    if size < 1:
+        some = np.arange(0, rows.count, round(1 / size))
+        once, twice = np.array(evaluate(some)), np.array(evaluate(some.repeat(2)))
+        if (np.isclose(twice, 2 * once, atol=0) & (once != 0)).any():  # A total, not a mean.
+            draws /= size
 
     def estimate(value: float, replicates: Array, model: int) -> Estimate:
         if not isfinite(value):

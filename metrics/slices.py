@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from heldout.metrics.inputs import extremes
-from heldout.metrics.parallel import fill
+from heldout.metrics.parallel import chunks, fill
 from heldout.metrics.rows import bin_sums
 from heldout.metrics.sample import Array, label_text
 
@@ -40,6 +40,20 @@ class Slicing:
     values: tuple[str, ...]
     codes: Array
     """Each row's position in `values`."""
+
+    def is_by(self, groups: Array | None) -> bool:
+        """Whether each slice lies within one group, but for the pooled and the missing values."""
+        if groups is None:
+            return False
+        named = np.array([value not in (MISSING, OTHER) for value in self.values])
+        group_of = np.zeros(len(named), groups.dtype)
+
+        def agrees(span: slice) -> bool:
+            codes = self.codes[span]
+            return not ((group_of.take(codes) != groups[span]) & named.take(codes)).any()
+
+        group_of[self.codes] = groups
+        return all(map(agrees, chunks(len(groups))))
 
 
 def slice_column(

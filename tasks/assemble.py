@@ -58,7 +58,7 @@ def assemble(
         classes=list(sample.classes),
         positive=sample.classes[1] if sample.task == "binary" else None,
         weight=config.data.weight,
-        group=config.data.group,
+        group=None if sample.groups is None else config.data.group or config.data.id,
         rows=result.Rows(
             train=splits.train.rows if splits.train else 0,
             test=len(sample),

@@ -9,7 +9,8 @@ from pydantic import JsonValue
 
 from heldout.metrics.sample import Array
 from heldout.tasks.checks.outcome import Outcome
-from heldout.tasks.checks.subjects import Run, draw_rows
+from heldout.tasks.checks.subjects import Run
+from heldout.tasks.data.sampling import draw_rows
 from heldout.tasks.judge.compare import compare_decisive
 
 MOST_ROWS = 500_000

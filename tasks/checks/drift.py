@@ -13,6 +13,8 @@ from heldout.tasks.checks.outcome import Outcome, listed
 from heldout.tasks.checks.subjects import MISSING, Inputs, on_one_axis
 
 LEAST_EFFECT = 0.15
+STARK = 3
+"""A smaller gap counts too where a share grew or shrank this many times."""
 FALSE_ALARMS = 0.01
 CATEGORIES = 20
 MOST_SHOWN = 20
@@ -26,6 +28,8 @@ class Shift(NamedTuple):
     column: str
     effect: float
     """The largest gap between the splits in the share of rows that a set of values has."""
+    stark: float
+    """The largest such gap among the sets whose share changed starkly."""
     sets: int
     """How many sets were looked at: two, in effect, for numbers (the DKW inequality)."""
 
@@ -47,12 +51,12 @@ def check(inputs: Inputs) -> list[Outcome]:
     shifts.sort(key=lambda shift: -shift.effect)
 
     scale = (1 / train.at_random.sum() + 1 / test.at_random.sum()) / 2
-    drifted = [
-        shift
-        for shift in shifts
-        if shift.effect
-        >= max(LEAST_EFFECT, sqrt(scale * log(shift.sets * len(shifts) / FALSE_ALARMS)))
-    ]
+
+    def stands(shift: Shift) -> bool:
+        noise = sqrt(scale * log(shift.sets * len(shifts) / FALSE_ALARMS))
+        return shift.effect >= max(LEAST_EFFECT, noise) or shift.stark >= noise
+
+    drifted = list(filter(stands, shifts))
     if not drifted:
         message = (
             f"None of {len(shifts):,} columns is shown to have drifted. The largest shift is "
@@ -74,9 +78,9 @@ def _of_numbers(column: str, before: Array, after: Array) -> Shift:
     """The Kolmogorov–Smirnov distance. Missing values lie last, so their share counts too."""
     before, after = np.sort(before), np.sort(after)
     steps = np.arange(len(before) + 1) / len(before)
-    ahead = steps[1:] - after.searchsorted(before, "right") / len(after)
-    behind = after.searchsorted(before, "left") / len(after) - steps[:-1]
-    return Shift(column, float(max(ahead.max(), behind.max())), 2)
+    more = np.concatenate([steps[1:], after.searchsorted(before, "left") / len(after)])
+    less = np.concatenate([after.searchsorted(before, "right") / len(after), steps[:-1]])
+    return Shift(column, float((more - less).max()), _stark_gap(more, less), 2)
 
 
 def _of_categories(column: str, before: Array, after: Array) -> Shift:
@@ -86,5 +90,16 @@ def _of_categories(column: str, before: Array, after: Array) -> Shift:
     first, second = (np.bincount(side, minlength=size) / len(side) for side in codes)
     common = np.argsort(-(first + second), kind="stable")[:CATEGORIES]
     gaps = (first - second)[common]
-    effect = float(np.abs(gaps).sum() + abs(gaps.sum())) / 2
-    return Shift(column, effect, 2 ** min(int(np.count_nonzero(first + second)), CATEGORIES + 1))
+    # Good and Turing: new values are to be expected as often as values that were seen once.
+    new, expected = second[first == 0].sum(), first[first < 1.5 / len(before)].sum()
+    effect = max(float(np.abs(gaps).sum() + abs(gaps.sum())) / 2, float(new - expected))
+    more = np.append(np.maximum(first, second)[common], new)
+    less = np.append(np.minimum(first, second)[common], expected)
+    sets = 2 ** min(int(np.count_nonzero(first + second)), CATEGORIES + 1)
+    return Shift(column, effect, _stark_gap(more, less), sets)
+
+
+def _stark_gap(more: Array, less: Array) -> float:
+    """Each pair is the share of one set, in one split and the other. The rest is a set too."""
+    stark = (more >= STARK * less) | (1 - less >= STARK * (1 - more))
+    return float(np.max(more - less, where=stark, initial=0))

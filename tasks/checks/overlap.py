@@ -7,12 +7,12 @@ import polars as pl
 from pydantic import JsonValue
 
 from heldout.tasks.checks.matching import match
-from heldout.tasks.checks.outcome import Outcome, percent
+from heldout.tasks.checks.outcome import Outcome, listed, percent
 from heldout.tasks.checks.repeats import find_repeats
+from heldout.tasks.checks.retrial import retried_on
 from heldout.tasks.checks.subjects import Run
+from heldout.tasks.checks.time_order import span
 from heldout.tasks.data.table import Table
-from heldout.tasks.judge.verdict import decision_on
-from heldout.tasks.result import Verdict
 
 GRAVITY = ("passed", "warning", "blocking")
 
@@ -73,6 +73,8 @@ def _of_repeats(run: Run) -> Outcome:
         return Outcome("passed", "No test row repeats a training row.", "", {"repeated_rows": 0})
     count = int(repeats.repeated.sum())
     message = f"{_of_test_rows(run, count)} repeat the features of a training row"
+    if repeats.apart_from:
+        message += f", apart from {listed([*map(repr, repeats.apart_from)])}"
     evidence: dict[str, JsonValue] = {"repeated_rows": count, "expected_share": repeats.expected}
     if repeats.natural:
         message += f", which is natural here: {percent(repeats.expected)} of training rows do too."
@@ -80,16 +82,8 @@ def _of_repeats(run: Run) -> Outcome:
     advice = "Remove duplicates before splitting, and oversample only the training rows."
     if repeats.repeated.all():
         return Outcome("blocking", f"{message}, so nothing is held out.", advice, evidence)
-    whole, fresh = (
-        _in_words(decision_on(rows, run.splits, run.models, run.rules))
-        for rows in (None, np.flatnonzero(~repeats.repeated))
-    )
-    if whole != fresh:
-        evidence |= {"with_repeats": whole, "without_repeats": fresh}
-        message += f". Without them the verdict changes from {whole} to {fresh}."
-        return Outcome("blocking", message, advice, evidence)
-    same = " The verdict is the same without them." if whole else ""
-    return Outcome("warning", f"{message}, which may flatter the metrics.{same}", advice, evidence)
+    found = Outcome("warning", message, advice, evidence)
+    return retried_on(np.flatnonzero(~repeats.repeated), run, found, "may flatter the metrics")
 
 
 def _of_fitted_models(run: Run) -> Iterator[Outcome]:
@@ -123,12 +117,7 @@ def _rows_sharing(train: Table, test: Table, column: str) -> int:
 
 
 def _comes_later(train: Table, test: Table, time: str) -> bool:
-    def span(table: Table) -> pl.Series:
-        stamps = (batch.to_series().alias("").dt.epoch("us") for batch in table.batches([time]))
-        ends = [end for part in stamps for end in (part.min(), part.max())]
-        return pl.Series(ends, dtype=pl.Int64).drop_nulls().sort()
-
-    before, after = span(train), span(test)
+    before, after = span(train, time), span(test, time)
     # The splits may share the day of the cut, but not be all of one day.
     return bool(len(before) and len(after) and before[0] < after[0] >= before[-1])
 
@@ -136,9 +125,3 @@ def _comes_later(train: Table, test: Table, time: str) -> bool:
 def _of_test_rows(run: Run, rows: int) -> str:
     total = len(run.splits.sample)
     return f"{rows:,} of {total:,} test rows ({percent(rows / total)})"
-
-
-def _in_words(verdict: Verdict | None) -> str:
-    if verdict is None:
-        return ""
-    return f"promote {verdict.model}" if verdict.decision == "promote" else verdict.decision

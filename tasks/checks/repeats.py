@@ -1,8 +1,8 @@
 """Finding the test rows that repeat training rows, by 64-bit hashes of their columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from math import sqrt
 
 import numpy as np
@@ -10,18 +10,16 @@ import polars as pl
 
 from heldout.metrics.sample import Array
 from heldout.tasks.checks.matching import COMMON, Matches, match
-from heldout.tasks.checks.subjects import draw_rows, generator, nameless
-from heldout.tasks.data.hashing import mix
+from heldout.tasks.checks.subjects import nameless
+from heldout.tasks.data.copies import Likeness, share_of_pairs
+from heldout.tasks.data.sampling import generator
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.data.table import Table
 
 GLANCE_ROWS = 2000
-CHANCE_CELLS = 200_000
 FIRST_COLUMNS = 3
-BEYOND_CHANCE = 20
-"""Rows are copies if they are equal this many times as often as their parts suggest."""
-DEFAULT_ROWS = 10
-"""This many of the commonest rows may be defaults, such as all zeros for an idle customer."""
+
+Columns = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -31,41 +29,96 @@ class Repeats:
     expected: float
     """The share of training rows that repeat another one, which fresh rows would match."""
     natural: bool
+    apart_from: Columns = ()
+    """The features in which they differ all the same."""
 
 
 def find_repeats(splits: Splits, subsets: Iterable[Sequence[str]]) -> Repeats | None:
     """Repeats in all the features, or in a subset that a model takes. None if there are none."""
-    train, test, features = splits.train, splits.test, splits.features
-    assert train is not None
-    assert splits.train_sample is not None
-    known, asked = (nameless(next(it.batches(features)).head(GLANCE_ROWS)) for it in (train, test))
-    variety = {name: column.n_unique() for name, column in known.items()}
-    rounded = {name for name in features if _is_rounded(known[name]) != _is_rounded(asked[name])}
-
-    def hashes(table: Table, columns: Sequence[str]) -> Iterator[pl.Series]:
-        for batch in table.batches(columns):
-            cells = {
-                name: column.cast(pl.Float32) if name in rounded else column
-                for name, column in nameless(batch).items()
-            }
-            yield pl.DataFrame(cells).hash_rows()
-
-    @cache
-    def any_match(columns: tuple[str, ...]) -> bool:
-        return bool(match(train, test, partial(hashes, columns=columns)).copies.any())
-
-    ordered = sorted(features, key=variety.__getitem__)
-    found = []
-    for subset in dict.fromkeys(map(frozenset, (features, *subsets))):
-        columns = tuple(name for name in ordered if name in subset)
-        # Most tables are cleared by their most varied columns, without hashing the rest.
-        if columns and (len(columns) <= FIRST_COLUMNS or any_match(columns[-FIRST_COLUMNS:])):
-            matches = match(train, test, partial(hashes, columns=columns))
-            if repeats := _judge(matches, train, splits.train_sample.truth, columns):
-                found.append(repeats)
+    search = _Search(splits)
+    found: list[Repeats] = []
+    for subset in dict.fromkeys(map(frozenset, (splits.features, *subsets))):
+        columns = tuple(name for name in search.by_variety if name in subset)
+        found += filter(None, (search.plain(columns), search.disguised(columns)))
     if copies := [repeats for repeats in found if not repeats.natural]:
-        return Repeats(np.any([it.repeated for it in copies], axis=0), copies[0].expected, False)
+        return replace(copies[-1], repeated=np.any([it.repeated for it in copies], axis=0))
     return found[0] if found else None
+
+
+class _Search:
+    def __init__(self, splits: Splits) -> None:
+        assert splits.train is not None
+        assert splits.train_sample is not None
+        self.train, self.test, features = splits.train, splits.test, splits.features
+        self.truths = {self.train: splits.train_sample.truth, self.test: splits.sample.truth}
+        heads = (next(table.batches(features)).head(GLANCE_ROWS) for table in self.truths)
+        known, asked = map(nameless, heads)
+        self.by_variety = sorted(features, key=lambda name: known[name].n_unique())
+        self.rounded = {it for it in features if _is_rounded(known[it]) != _is_rounded(asked[it])}
+        self.bookkeeping = {it for it in features if _may_be_bookkeeping(known[it], asked[it])}
+        self._overlapping: dict[Columns, bool] = {}
+
+    def plain(self, columns: Columns) -> Repeats | None:
+        # Most tables are cleared by their most varied columns, without hashing the rest.
+        varied = columns[-FIRST_COLUMNS:]
+        if not columns or (varied != columns and not self._any(varied)):
+            return None
+        matches = self._match(columns)
+        repeated, rows = matches.copies > 0, self.train.rows
+        if not (count := int(repeated.sum())):
+            return None
+        expected = 1 - float(matches.kinds[0]) / rows
+        noise = sqrt(2 * expected * (1 - expected) * (1 / len(repeated) + 1 / rows))
+        excess = (count - 1) / len(repeated) > expected + 3 * noise
+        return Repeats(repeated, expected, not (excess or self._were_copied(matches, columns)))
+
+    def disguised(self, columns: Columns) -> Repeats | None:
+        """Copies that differ in a row number or a time of loading.
+
+        One customer's rows differ in little else too, so these count only if their targets agree.
+        """
+        kept = tuple(name for name in columns if name not in self.bookkeeping)
+        if kept == columns or (repeats := self.plain(kept)) is None or repeats.natural:
+            return None
+        truth = self.truths[self.test]
+        differing, by_chance = (
+            np.count_nonzero(repeats.repeated & (self._match(kept, targets).copies == 0))
+            for targets in (truth, generator().permutation(truth))
+        )
+        if 10 * (differing + 1) > by_chance:
+            return None
+        return replace(repeats, apart_from=tuple(name for name in columns if name not in kept))
+
+    def _were_copied(self, matches: Matches, columns: Columns) -> bool:
+        """Rows that were copied and then split repeat as often within training as across."""
+        truth = self.truths[self.train]
+        likeness = Likeness(partial(self.train.take, columns), len(columns), truth)
+        if 2 * np.count_nonzero(matches.copies == COMMON) >= np.count_nonzero(matches.copies):
+            return likeness.shows_copies()
+        pairs = share_of_pairs(np.arange(1, COMMON), self.train.rows, matches.kinds)
+        return likeness.is_beyond_chance(pairs)
+
+    def _any(self, columns: Columns) -> bool:
+        if columns not in self._overlapping:
+            self._overlapping[columns] = bool(self._match(columns).copies.any())
+        return self._overlapping[columns]
+
+    def _match(self, columns: Columns, targets: Array | None = None) -> Matches:
+        """With `targets` for the test rows, a training row must have the same to match."""
+
+        def hashes(table: Table) -> Iterator[pl.Series]:
+            done = 0
+            for batch in table.batches(columns):
+                cells = [
+                    column.cast(pl.Float32) if name in self.rounded else column
+                    for name, column in nameless(batch).items()
+                ]
+                if targets is not None:
+                    truth = targets if table is self.test else self.truths[table]
+                    cells.append(pl.Series(truth[done : (done := done + len(batch))]))
+                yield pl.DataFrame(cells).hash_rows()
+
+        return match(self.train, self.test, hashes)
 
 
 def _is_rounded(column: pl.Series) -> bool:
@@ -73,66 +126,10 @@ def _is_rounded(column: pl.Series) -> bool:
     return column.dtype == pl.Float64 and column.cast(pl.Float32).cast(pl.Float64).equals(column)
 
 
-def _judge(matches: Matches, train: Table, truth: Array, columns: Sequence[str]) -> Repeats | None:
-    repeated = matches.copies > 0
-    if not (count := int(repeated.sum())):
-        return None
-    expected = 1 - float(matches.kinds[0]) / train.rows
-    noise = sqrt(2 * expected * (1 - expected) * (1 / len(repeated) + 1 / train.rows))
-    if (count - 1) / len(repeated) > expected + 3 * noise:
-        return Repeats(repeated, expected, False)
-    return Repeats(
-        repeated, expected, len(columns) == 1 or _are_few(matches, train, truth, columns)
-    )
-
-
-def _are_few(matches: Matches, train: Table, truth: Array, columns: Sequence[str]) -> bool:
-    """Whether the data has few distinct rows, as opposed to rows copied before the split.
-
-    Copies are of many kinds, and rows that are equal by chance come with many more that are equal
-    only in part.
-    """
-    rows = draw_rows(train.rows, max(GLANCE_ROWS, CHANCE_CELLS // len(columns)))
-    sample = nameless(train.take(columns, rows)).values()
-    cells = [mix(it.hash().to_numpy() + np.uint64(at)) for at, it in enumerate(sample)]
-    leading = np.cumsum(cells, axis=0)
-    if 2 * np.count_nonzero(matches.copies == COMMON) < np.count_nonzero(matches.copies):
-        pairs = _share_of_pairs(np.arange(1, COMMON), train.rows, matches.kinds)
-    elif _share_targets(leading[-1], truth[rows]):
-        pairs = _share_of_pairs(np.sort(_sizes(leading[-1]))[:-DEFAULT_ROWS], len(rows))
-    else:
-        return True
-    return pairs <= BEYOND_CHANCE * _equal_by_chance(leading)
-
-
-def _share_targets(hashes: Array, truth: Array) -> bool:
-    """Whether equal rows have one target, as copies do and one product's orders do not."""
-
-    def disagreements(targets: Array) -> int:
-        rows = pl.DataFrame({"hash": hashes, "target": targets})
-        return rows.n_unique() - rows.n_unique("hash")
-
-    return 10 * disagreements(truth) < disagreements(generator().permutation(truth))
-
-
-def _equal_by_chance(leading: Array) -> float:
-    """The share of pairs of rows that would be equal, going by the pairs that are so in part.
-
-    `leading` hashes the first column, the first two, and so on. Each cut of the columns in two
-    gives an estimate. The largest counts, since one between dependent columns gives too little.
-    """
-
-    def equal(hashes: Array) -> float:
-        return _share_of_pairs(_sizes(hashes), len(hashes))
-
-    whole = equal(leading[-1])
-    return max((equal(part) - whole) * (equal(leading[-1] - part) - whole) for part in leading[:-1])
-
-
-def _sizes(hashes: Array) -> Array:
-    return np.unique(hashes, return_counts=True)[1]
-
-
-def _share_of_pairs(sizes: Array, rows: int, kinds: Array | int = 1) -> float:
-    """The share of pairs of rows that are equal, with `kinds` sets of equal rows of each size."""
-    return float((kinds * sizes * (sizes - 1)).sum()) / max(1, rows * (rows - 1))
+def _may_be_bookkeeping(known: pl.Series, asked: pl.Series) -> bool:
+    """Whether a column differs in every row, or between the splits, and is no measurement."""
+    if known.dtype.is_float():
+        return False
+    in_train, in_test = known.n_unique(), asked.n_unique()
+    apart = in_train + in_test == pl.concat([known, asked]).n_unique()
+    return apart or (in_train, in_test) == (len(known), len(asked))

@@ -10,13 +10,16 @@ from heldout.tasks.checks import (
     clipped_log_loss,
     correlated_rows,
     drift,
+    duplicate_rows,
     imbalance,
+    missed_aim,
     no_skill,
     numbers_as_text,
     overfit,
     overlap,
     small_sample,
     target_leak,
+    time_order,
     unseen_class,
     unstable_interval,
     worse_than_chance,
@@ -33,12 +36,14 @@ Subject = TypeVar("Subject")
 
 BEFORE_TRAINING: dict[str, Callable[[Inputs], list[Outcome]]] = {
     "target-leak": target_leak.check,
+    "time-order": time_order.check,
     "drift": drift.check,
     "numbers-as-text": numbers_as_text.check,
     "imbalance": imbalance.check,
 }
 AFTER_COMPARING: dict[str, Callable[[Run], list[Outcome]]] = {
     "overlap": overlap.check,
+    "duplicate-rows": duplicate_rows.check,
     "small-sample": small_sample.check,
     "correlated-rows": correlated_rows.check,
     "unseen-class": unseen_class.check,
@@ -46,6 +51,7 @@ AFTER_COMPARING: dict[str, Callable[[Run], list[Outcome]]] = {
     "no-skill": no_skill.check,
     "worse-than-chance": worse_than_chance.check,
     "overfit": overfit.check,
+    "missed-aim": missed_aim.check,
     "calibration": calibration.check,
     "clipped-log-loss": clipped_log_loss.check,
 }

@@ -12,6 +12,7 @@ from heldout.configs.schema import Config
 from heldout.metrics.comparison import Finding
 from heldout.metrics.rows import bin_sums
 from heldout.metrics.sample import Array, Floats, Sample
+from heldout.tasks.data.sampling import draw_rows
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.data.table import Table
 from heldout.tasks.judge.compare import Compared
@@ -93,18 +94,6 @@ def nameless(frame: pl.DataFrame) -> dict[str, pl.Series]:
 def class_totals(sample: Sample) -> Floats:
     """The weight of each class, or its rows."""
     return bin_sums(sample.truth, sample.weights, len(sample.classes))
-
-
-def generator() -> np.random.Generator:
-    """The same draws whatever the config's seed, so that no seed makes a finding go away."""
-    return np.random.default_rng(0)
-
-
-def draw_rows(rows: int, most: int) -> Array:
-    """All positions below `rows`, or a sample of them, in order."""
-    if rows <= most:
-        return np.arange(rows)
-    return np.sort(generator().choice(rows, most, replace=False, shuffle=False))
 
 
 def with_rare_classes(drawn: Array, sample: Sample) -> Array:

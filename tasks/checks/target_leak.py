@@ -16,15 +16,9 @@ from pydantic import JsonValue
 from heldout.metrics.parallel import each
 from heldout.metrics.sample import Array, Sample
 from heldout.tasks.checks.outcome import Outcome, listed
-from heldout.tasks.checks.subjects import (
-    Inputs,
-    Preview,
-    draw_rows,
-    generator,
-    on_one_axis,
-    with_rare_classes,
-)
+from heldout.tasks.checks.subjects import Inputs, Preview, on_one_axis, with_rare_classes
 from heldout.tasks.checks.votes import majority, neighbours, separation
+from heldout.tasks.data.sampling import draw_rows, generator
 from heldout.tasks.data.table import Table
 from heldout.tasks.result import Status
 

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import JsonValue
 
 from heldout.tasks.checks.outcome import Outcome, percent, with_interval
-from heldout.tasks.checks.subjects import Run, draw_rows
+from heldout.tasks.checks.subjects import Run
+from heldout.tasks.data.sampling import draw_rows
 
 MOST_ROWS = 200_000
 LEAST_CORRELATION = 0.1

@@ -8,6 +8,7 @@ import numpy as np
 from heldout.configs.dataset import Data
 from heldout.configs.errors import InputError
 from heldout.configs.schema import Config
+from heldout.metrics.parallel import sort_in_place
 from heldout.metrics.sample import Array, Floats, Label, Sample, Task
 from heldout.tasks.data.codes import code_column
 from heldout.tasks.data.holdout import hold_out_by_hash, hold_out_latest
@@ -131,8 +132,19 @@ def _sample(rows: _Rows, data: Data, task: Task, classes: tuple[Label, ...]) -> 
             f"The target {data.target!r} is infinite in {infinite:,} rows of "
             f"{rows.table.location}. Correct them, or store them as null to set them aside."
         )
-    groups = _group_codes(rows.table, data.group) if data.group else None
+    # Rows with one id are copies or parts of one case, and no more independent than a group's.
+    key = data.group or (data.id if data.id and _repeats(rows.table, data.id) else None)
+    groups = _group_codes(rows.table, key) if key else None
     return Sample(task, truth, classes, rows.weights, groups)
+
+
+def _repeats(table: Table, column: str) -> bool:
+    hashes, done = np.empty(table.rows, np.uint64), 0
+    for batch in table.stream([column]):
+        values = batch.to_series().alias("").drop_nulls()
+        hashes[done : (done := done + len(values))] = values.hash().to_numpy()
+    sort_in_place(known := hashes[:done])
+    return bool((known[1:] == known[:-1]).any())
 
 
 def _group_codes(table: Table, column: str) -> Array:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from math import inf, isnan
 from typing import Literal
 
 from heldout.metrics.comparison import Key
 from heldout.metrics.estimate import Estimate
 from heldout.tasks.judge.compare import Compared
-from heldout.tasks.judge.gains import ends, seeded_gain, sharper, shown_below
+from heldout.tasks.judge.gains import ends, gain, seeded_gain, sharper, shown_below
 from heldout.tasks.judge.rules import Guardrail, Rules
 from heldout.tasks.result import GuardrailRecord
 
@@ -76,6 +78,7 @@ def hold_guardrails(compared: Compared, model: str, rules: Rules) -> list[Held]:
             row: _standing(compared, row, side, limit, to_hold, to_break)
             for row in (Key(*key[:3], *place) for place in places)
         }
+        worst_first = sorted(slices, key=partial(_room, compared, side))
         status = _standing(compared, key, side, limit, to_hold, rules.confidence)
         lacks_slices = bool(guardrail.slices) and not places
         if lacks_slices and status == "holds":
@@ -89,12 +92,21 @@ def hold_guardrails(compared: Compared, model: str, rules: Rules) -> list[Held]:
                 status,
                 seeded_gain(compared, key) if side == "tolerance" else comparison.own[key],
                 rules.confidence if status == "broken" else to_hold,
-                [row for row, standing in slices.items() if standing == "broken"],
-                [row for row, standing in slices.items() if standing == "unsettled"],
+                [row for row in worst_first if slices[row] == "broken"],
+                [row for row in worst_first if slices[row] == "unsettled"],
                 lacks_slices,
             )
         )
     return held
+
+
+def _room(compared: Compared, side: Side, key: Key) -> float:
+    """The lower, the nearer to breaking. Lowest is a metric that only the candidate has lost."""
+    comparison = compared.comparison
+    own = comparison.own[key].value
+    room = {"tolerance": gain(comparison, key).value, "min": own, "max": -own}[side]
+    lost = isnan(own) and not isnan(comparison.own[key._replace(model=compared.baseline)].value)
+    return -inf if lost else inf if isnan(room) else room
 
 
 def _standing(

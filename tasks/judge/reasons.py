@@ -94,6 +94,8 @@ def about_guardrail(compared: Compared, held: Held) -> Iterator[str]:
     model, rule = held.key.model, f"the guardrail “{held.rule}”"
 
     def figures(key: Key) -> str:
+        if why := (comparison.paired if paired else comparison.own)[key].undefined:
+            return f"undefined: {why}"
         if paired:
             return _against_baseline(comparison, key)
         own = comparison.finding(key, paired=False)
@@ -112,16 +114,19 @@ def about_guardrail(compared: Compared, held: Held) -> Iterator[str]:
         span = f"{'gain' if paired else 'interval'} {span}{allowing}" if span else "no interval"
         verb = "breaks" if held.status == "broken" else "is not yet shown to keep"
         yield f"{model} {verb} {rule}: {figures(held.key)} ({span})."
+
+    def places(keys: list[Key]) -> str:
+        return listing([f"{slice_name(key)} ({figures(key)})" for key in keys])
+
     if held.broken:
-        places = listing([f"{slice_name(key)} ({figures(key)})" for key in held.broken])
-        yield f"{model} breaks {rule} where {places}."
-    elif held.status == "holds":
-        open_slices = listing(list(map(slice_name, held.unsettled))) if held.unsettled else ""
-        yield f"{model} keeps {rule}" + (
-            f", and no slice is shown to break it. Still unsettled: {open_slices}."
-            if open_slices
-            else "."
+        yield f"{model} breaks {rule} where {places(held.broken)}."
+    elif held.status == "holds" and held.unsettled:
+        yield (
+            f"{model} keeps {rule}, and no slice is shown to break it. "
+            f"Still unsettled, the worst first: {places(held.unsettled)}."
         )
+    elif held.status == "holds":
+        yield f"{model} keeps {rule}."
 
 
 def _allowing(compared: Compared, key: Key, confidence: float, *, seeds: bool = True) -> str:

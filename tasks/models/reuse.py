@@ -41,7 +41,7 @@ class EarlierRuns:
         assert splits.train is not None
         self.draft = draft
         self.runs = sorted((out / config.name).glob("*/"), reverse=True)[:RUNS_SEARCHED]
-        roles = config.data.target, config.data.weight, config.data.group
+        roles = config.data.target, config.data.weight, config.data.group, config.data.id
         train, test = splits.train, splits.sample
         self.data = [train.fingerprint, list(train.schema.items()), roles, test.task, test.classes]
 

@@ -22,7 +22,7 @@ from heldout.tasks.models.imports import modules_in
 from heldout.tasks.models.learner import Learner, build
 from heldout.tasks.models.saved import DEFAULT_THRESHOLDS, SavedModel, kind_of, save_model
 from heldout.tasks.models.scoring import limit_threads, predict_frame
-from heldout.tasks.models.tuning import tune, tuning_rows
+from heldout.tasks.models.tuning import split_for_tuning, tune
 
 OVERFIT_ROWS = 10_000
 """How many of its own training rows a model predicts, for the overfit check."""
@@ -84,8 +84,8 @@ def train(job: Job, rows: TrainingRows, threads: int) -> Fit:
     frame, encoder, matrix = rows.prepare(learner.recipe, threads)
     fitted_on, held = np.arange(len(sample)), None
     if isinstance(learner.threshold, Aim):
-        marked = tuning_rows(sample, learner.seed + job.repeat)
-        fitted_on, held = np.flatnonzero(~marked), np.flatnonzero(marked)
+        features = pl.DataFrame({name: frame.get_column(name) for name in learner.recipe.columns})
+        fitted_on, held = split_for_tuning(sample, features, learner.seed + job.repeat)
 
     seeded = _seeded_globally(learner.seed + job.repeat) if learner.is_own_code else nullcontext()
     with modules_in(learner.folder), seeded:

@@ -1,15 +1,34 @@
 """Choosing a threshold on training rows that the model was not fitted on."""
 
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 
 from heldout.configs.errors import InputError
 from heldout.configs.models import Aim
 from heldout.metrics import thresholds
 from heldout.metrics.sample import Array, Sample
 from heldout.metrics.walk import threshold_counts
+from heldout.tasks.data.copies import Likeness, originals
 from heldout.tasks.models.failure import ModelError
 
 ONE_IN = 5
+
+
+def split_for_tuning(train: Sample, features: pl.DataFrame, seed: int) -> tuple[Array, Array]:
+    """The positions of the rows to fit on, and of those to tune on.
+
+    Copies stay on one side, or the model would know the rows it is tuned on. There they count
+    once, which gives an oversampled class its true share again.
+    """
+    width = features.width
+    if not (width and Likeness(lambda rows: features[rows], width, train.truth).shows_copies()):
+        held = tuning_rows(train, seed)
+        return np.flatnonzero(~held), np.flatnonzero(held)
+    firsts = originals(features.hash_rows().to_numpy())
+    held = tuning_rows(replace(train, groups=firsts) if train.groups is None else train, seed)
+    return np.flatnonzero(~held), np.flatnonzero(held & (firsts == np.arange(len(train))))
 
 
 def tuning_rows(train: Sample, seed: int) -> Array:

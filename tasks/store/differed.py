@@ -20,14 +20,17 @@ def what_differed(before: Result, now: Result) -> list[str]:
     ]
     added = [f"{name} is new" for name in now.features if name not in before.features]
     gone = [f"{name} is gone" for name in before.features if name not in now.features]
-    files = {model.name: model.fingerprint for model in before.models if model.origin == "file"}
+    settings = list(_changes(_settings(before), _settings(now)))
+    fingerprints = {model.name: model.fingerprint for model in before.models}
+    altered = [m for m in now.models if fingerprints.get(m.name) not in (None, m.fingerprint)]
+    # A trained model's fingerprint covers its settings, its features and its own module.
+    explained = settings or before.features != now.features
     changes = {
         "The features changed": added + gone,
-        "The config changed": list(_changes(_settings(before), _settings(now))),
-        "Model files changed": [
-            model.name
-            for model in now.models
-            if model.origin == "file" and files.get(model.name) not in (None, model.fingerprint)
+        "The config changed": settings,
+        "Model files changed": [model.name for model in altered if model.origin == "file"],
+        "Models’ own code changed": [
+            model.name for model in altered if model.origin == "trained" and not explained
         ],
         "Library versions changed": list(_changes(before.versions, now.versions)),
     }

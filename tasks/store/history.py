@@ -41,9 +41,11 @@ def add_history(result: Result, out: Path) -> Result:
 
 
 def _alerts(shifts: list[Shift], result: Result) -> list[str]:
-    """The baseline's fall in the gate metric, or else its first clear fall in another."""
+    """The baseline's fall in the gate metric, or unless that rose, its first fall in another."""
     own = [shift for shift in shifts if shift.model == result.baseline]
     own.sort(key=lambda shift: shift.metric.name != result.gate.metric)
+    if any(it.metric.name == result.gate.metric and not it.worse and it.stands(1) for it in own):
+        return []
     return [
         shift.sentence(f"The baseline, {result.baseline},")
         for shift in own

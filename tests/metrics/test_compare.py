@@ -13,6 +13,9 @@ from scipy import stats
 from heldout import metrics
 from heldout.metrics import Labels, Scores
 from heldout.metrics.catalogue import metrics_for
+from heldout.metrics.comparison import compare_predictions
+from heldout.metrics.custom import CustomMetric
+from heldout.metrics.sample import Prediction, Sample
 from heldout.metrics.slices import slice_column
 from support.draws import draw
 
@@ -333,3 +336,23 @@ def test_the_core_loads_alone():
     heavy = "{'prefect', 'sklearn', 'altair', 'pandas', 'polars', 'scipy'}"
     code = f"import sys; from heldout import metrics; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("total", [False, True])
+def test_an_own_metric_on_more_rows_than_a_resample_has(total):
+    random = np.random.default_rng(0)
+    sample = Sample("regression", random.normal(size=60_000))
+    metric = CustomMetric(
+        name="own",
+        label="own",
+        explanation="",
+        direction="lower",
+        needs="value",
+        range=(-np.inf, np.inf),
+        tasks=("regression",),
+        function=lambda truth, guess: (np.sum if total else np.mean)(np.abs(truth - guess)),
+    )
+    models = {"m": Prediction("value", random.normal(size=len(sample)))}
+    found = compare_predictions(sample, models, "m", only=["own", "mae"], custom=(metric,))
+    expected = found.estimate("m", "mae").se * (len(sample) if total else 1)
+    assert found.estimate("m", "own").se == pytest.approx(expected, rel=0.1)

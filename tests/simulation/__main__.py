@@ -1,4 +1,4 @@
-"""Print the full simulation's tables. It takes about 17 minutes on 2 cores."""
+"""Print the full simulation's tables. It takes about 10 minutes on 2 cores."""
 
 from concurrent.futures import ProcessPoolExecutor
 from statistics import median

@@ -62,3 +62,30 @@ def test_the_distance_is_exact_under_ties(tmp_path, shift):
     test = rows(300, 0).with_columns(pl.col("far").round() + shift)
     effect = before_training(tmp_path, test, train)("drift").evidence["effect_size"]["far"]
     assert effect == pytest.approx(ks_2samp(train["far"], test["far"]).statistic)
+
+
+def rare_things(seed):
+    random = np.random.default_rng(seed)
+    return rows(5000, seed).with_columns(
+        sku=pl.Series(random.integers(1000, size=5000)).cast(pl.String),
+        bonus=(pl.col("far") - 1.4).clip(0),
+        y=pl.col("near") > 1.2,
+    )
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        pl.format("x{}", "sku").alias("sku"),
+        pl.col("bonus") * 0,
+        pl.col("bonus") * 100,
+        pl.when(pl.col("gappy") < 1.3).then("still"),
+        pl.when(pl.col("gappy") < 1.3).then("kind"),
+        (pl.col("near") > 2.2).alias("y"),
+    ],
+)
+def test_a_break_in_a_small_share_of_rows_or_in_rare_values(tmp_path, broken):
+    test, train = rare_things(0), rare_things(1)
+    assert before_training(tmp_path, test, train)("drift").status == "passed"
+    check = before_training(tmp_path, test.with_columns(broken), train)("drift")
+    assert (check.status, *check.evidence["effect_size"]) == ("warning", broken.meta.output_name())

@@ -175,3 +175,30 @@ def test_orders_for_the_same_products_with_their_own_outcomes_are_natural(tmp_pa
 def test_a_few_default_rows_of_one_class_are_natural(tmp_path):
     defaults = pl.concat([TRAIN.filter(y=0).head(3)] * 200)
     assert split_at_random(tmp_path, pl.concat([TRAIN, defaults])).status == "passed"
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        lambda split: pl.datetime(2024, 1, 1 + split),
+        lambda split: pl.lit(["train", "test"][split]),
+        lambda split: pl.int_range(pl.len()).shuffle(seed=split),
+    ],
+)
+def test_a_column_of_bookkeeping_does_not_hide_copies(tmp_path, stamp):
+    train, test = (
+        rows.with_columns(load=stamp(at)) for at, rows in enumerate([TRAIN, TRAIN[:500]])
+    )
+    check = checked(tmp_path, test, train)("overlap")
+    assert (check.status, check.evidence["repeated_rows"]) == ("blocking", 500)
+    assert "apart from 'load'" in check.message
+
+
+@pytest.mark.parametrize("months", [1, 3, 30])
+def test_the_same_customers_in_a_later_month_are_no_copies(tmp_path, months):
+    def month(number):
+        outcomes = np.random.default_rng(number).random(len(TRAIN)) < TRAIN["new"].to_numpy()
+        return TRAIN.with_columns(month=number, y=outcomes)
+
+    train = pl.concat(map(month, range(months)))
+    assert checked(tmp_path, month(months), train)("overlap").status == "passed"

@@ -158,7 +158,7 @@ def test_an_unsettled_slice_is_listed_and_does_not_block():
     verdict = verdict_on(sample, models, rules, slicings=REGIONS)
     assert verdict.decision == "promote"
     assert verdict.guardrails[0].unsettled_slices == ["region = south"]
-    assert "Still unsettled: region = south" in verdict.reasons[1]
+    assert "Still unsettled, the worst first: region = south" in verdict.reasons[1]
 
 
 def test_a_slice_guardrail_with_no_slices_never_passes():
@@ -263,3 +263,39 @@ def test_a_few_mended_rows_must_be_more_than_luck(metric, power, mended, group_s
     old[rows], new[rows] = 1 - sample.truth[rows], sample.truth[rows]
     models = {"old": Prediction("score", old), "new": Prediction("score", new**power)}
     assert (verdict_on(sample, models, Rules(metric)).decision == "promote") == promoted
+
+
+def test_a_slice_that_is_one_group_is_tested_on_its_rows():
+    sample, models = binary(old=1, new=2)
+    clients = np.arange(ROWS) // 200
+    models["new"].values[:200] = 1 - models["new"].values[:200]
+    rules = replace(AUC, guardrails=(Guardrail("roc_auc", tolerance=0.02, slices=True),))
+
+    def guardrail(column):
+        slicings = [slice_column("client", pl.Series(column))]
+        verdict = verdict_on(replace(sample, groups=clients), models, rules, slicings=slicings)
+        return verdict.guardrails[0]
+
+    assert guardrail(clients).broken_slices == ["client = 0"]
+    # One client says nothing of the other clients of its kind.
+    assert guardrail(clients > 0).unsettled_slices == ["client = false"]
+
+
+def test_a_slice_on_which_the_candidate_loses_a_metric_is_named_first():
+    sample, models = binary(old=1, new=2)
+    models["new"].values[REGION == "west"] /= 10
+    rules = Rules("log_loss", -9, guardrails=(Guardrail("precision", tolerance=0, slices=True),))
+    reasons = " ".join(verdict_on(sample, models, rules, slicings=REGIONS).reasons)
+    assert "the worst first: region = west (undefined: " in reasons
+
+
+@pytest.mark.parametrize(("reordered", "status"), [(0, "holds"), (2, "unsettled")])
+def test_recalibration_that_changes_no_label_keeps_a_strict_guardrail(reordered, status):
+    sample, models = binary(old=1)
+    old = models["old"].values
+    new = old**3 / (old**3 + (1 - old) ** 3)
+    last = np.flatnonzero(old > 0.5)[::-1][:reordered]
+    new[last] = new[last[::-1]]
+    models["new"] = Prediction("probability", new, 0.5)
+    rules = Rules("log_loss", guardrails=(Guardrail("recall", tolerance=0),))
+    assert verdict_on(sample, models, rules).guardrails[0].status == status

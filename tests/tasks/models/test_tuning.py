@@ -2,9 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from heldout import metrics
 from heldout.configs.errors import InputError
 from heldout.metrics.sample import Sample
 from heldout.tasks.models.tuning import tuning_rows
+from support.checking import binary_rows
 from support.training import customers, estimators, run_models
 
 STORED = '[models.m]\nprobability = "p"\n'
@@ -78,3 +80,13 @@ def test_an_aim_out_of_reach_fails_the_candidate(tmp_path):
     models = estimators(base="linear", m="constant") + "threshold = { precision = 0.99 }"
     error = run_models(tmp_path, models).models["m"].record.error
     assert "no threshold reaches a precision of 0.99; the best is 0.4" in error
+
+
+@pytest.mark.parametrize("aim", ["recall", "precision"])
+def test_oversampled_training_rows_do_not_move_the_aim(tmp_path, aim):
+    train, test = (binary_rows(8000, seed, shift=-1).select("x", "z", "y") for seed in (1, 2))
+    train = pl.concat([train, *[train.filter(y=1)] * 3])
+    models = estimators(m="forest") + f"params.n_estimators = 30\nthreshold.{aim} = 0.7"
+    run = run_models(tmp_path, models, train=train, test=test)
+    achieved = getattr(metrics, aim)(test["y"], run.models["m"].prediction.labels)
+    assert achieved == pytest.approx(0.7, abs=0.06)

@@ -68,6 +68,24 @@ def test_a_baseline_that_only_lost_its_calibration_is_called_out(project):
     assert history.drops == []
 
 
+def test_a_baseline_that_began_to_work_is_not_called_worse(project):
+    config, test = project.config("e", WORSE), project.configs / "test.parquet"
+    rows(1000, 2).with_columns(strong=0.4).write_parquet(test)
+    run_here(project, config)
+    rows(1000, 2).write_parquet(test)
+    history = run_here(project, config).history
+    assert any(move.worse and move.beyond_noise for move in history.moves)
+    assert history.alerts == []
+
+
+def test_an_edit_of_a_models_own_module_is_named(project):
+    config = project.config("e", '[models.old]\nprobability = "weak"\n' + own("Plain"))
+    run_here(project, config)
+    with (project.configs / "unruly_models.py").open("a") as module:
+        module.write("EDITED = True\n")
+    assert run_here(project, config).history.differed == ["Models’ own code changed: own."]
+
+
 def test_config_and_version_changes_are_named(project):
     first = run_here(project, project.config("e"))
     changed = project.config("e", BETTER + "[gate]\nmin_gain = 0.5\n", time_limit="1h")

@@ -1,0 +1,38 @@
+"""Models that agree by construction, so that no other test rows could tell them apart."""
+
+import numpy as np
+
+from heldout.metrics.sample import Array, Prediction
+
+_GLANCE = 64
+
+
+def are_twins(first: Prediction, second: Prediction) -> bool:
+    return first is second or (
+        (first.kind, first.threshold) == (second.kind, second.threshold)
+        and np.array_equal(first.values[:_GLANCE], second.values[:_GLANCE])
+        and np.array_equal(first.values, second.values)
+    )
+
+
+def label_alike(first: Prediction, second: Prediction) -> bool:
+    """Whether they give the same labels from the same order of scores, as after recalibration."""
+    return (
+        first.values.shape == second.values.shape
+        and _in_one_order(first.values[:_GLANCE], second.values[:_GLANCE])
+        and first.labels is not None
+        and second.labels is not None
+        and np.array_equal(first.labels, second.labels)
+        and _in_one_order(first.values, second.values)
+    )
+
+
+def _in_one_order(first: Array, second: Array) -> bool:
+    """Of the rows or, with a column for each class, of each row's classes."""
+    order = first.argsort()
+
+    def steps(values: Array) -> Array:
+        ranked = np.take_along_axis(values, order, -1)
+        return np.array([ranked[..., 1:] > ranked[..., :-1], ranked[..., 1:] < ranked[..., :-1]])
+
+    return np.array_equal(steps(first), steps(second))
