@@ -12,7 +12,7 @@ from heldout.metrics.sample import Array
 from heldout.tasks.checks.outcome import Outcome
 from heldout.tasks.checks.retrial import retried_on
 from heldout.tasks.checks.subjects import Run
-from heldout.tasks.data.copies import Likeness, originals
+from heldout.tasks.data.copies import SHARED_TARGETS, Likeness, originals
 
 MOST_MODELS = 4
 LEAST_COPIES = 1.25
@@ -54,7 +54,7 @@ def _hashes_if_copied(run: Run) -> Array | None:
         return 1 + likeness.pairs * (len(truth) - 1) >= LEAST_COPIES
 
     likeness = Likeness(predictions, len(models), truth)
-    if not (are_many(likeness) and likeness.share_targets):
+    if not (are_many(likeness) and likeness.discord < SHARED_TARGETS):
         return None
     batches: Iterable[pl.DataFrame] = map(predictions, chunks(len(truth)))
     if len(features) > 1:

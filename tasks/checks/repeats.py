@@ -11,13 +11,15 @@ import polars as pl
 from heldout.metrics.sample import Array
 from heldout.tasks.checks.matching import COMMON, Matches, match
 from heldout.tasks.checks.subjects import nameless
-from heldout.tasks.data.copies import Likeness, share_of_pairs
+from heldout.tasks.data.copies import SHARED_TARGETS, Likeness, share_of_pairs
 from heldout.tasks.data.sampling import generator
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.data.table import Table
 
 GLANCE_ROWS = 2000
 FIRST_COLUMNS = 3
+OWN_TARGETS = 0.5
+"""Equal rows with more discord than this are separate cases, not copies with noisy labels."""
 
 Columns = tuple[str, ...]
 
@@ -85,7 +87,7 @@ class _Search:
             np.count_nonzero(repeats.repeated & (self._match(kept, targets).copies == 0))
             for targets in (truth, generator().permutation(truth))
         )
-        if 10 * (differing + 1) > by_chance:
+        if differing + 1 > SHARED_TARGETS * by_chance:
             return None
         return replace(repeats, apart_from=tuple(name for name in columns if name not in kept))
 
@@ -96,7 +98,7 @@ class _Search:
         if 2 * np.count_nonzero(matches.copies == COMMON) >= np.count_nonzero(matches.copies):
             return likeness.shows_copies()
         pairs = share_of_pairs(np.arange(1, COMMON), self.train.rows, matches.kinds)
-        return likeness.is_beyond_chance(pairs)
+        return likeness.is_beyond_chance(pairs) and not likeness.discord > OWN_TARGETS
 
     def _any(self, columns: Columns) -> bool:
         if columns not in self._overlapping:

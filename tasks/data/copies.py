@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from math import nan
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ LEAST_ROWS = 2000
 CELLS = 200_000
 BEYOND_CHANCE = 20
 """Rows are copies if they are equal this many times as often as their parts suggest."""
+SHARED_TARGETS = 0.1
 DEFAULT_ROWS = 10
 """This many of the commonest rows may be defaults, such as all zeros for an idle customer."""
 
@@ -34,7 +36,9 @@ class Likeness:
         return share_of_pairs(np.sort(_sizes(self._hashes))[:-DEFAULT_ROWS], len(self._hashes))
 
     def shows_copies(self) -> bool:
-        return self.pairs > 0 and self.share_targets and self.is_beyond_chance(self.pairs)
+        return (
+            self.pairs > 0 and self.discord < SHARED_TARGETS and self.is_beyond_chance(self.pairs)
+        )
 
     def is_beyond_chance(self, pairs: float) -> bool:
         """Rows that are equal by chance come with many more that are equal only in part.
@@ -52,14 +56,18 @@ class Likeness:
         return pairs > BEYOND_CHANCE * max(by_chance, default=1)
 
     @cached_property
-    def share_targets(self) -> bool:
-        """Whether equal rows have one target, as copies do and one product's orders do not."""
+    def discord(self) -> float:
+        """How often equal rows differ in their targets, where shuffled targets would give 1.
+
+        It is near 0 for copies, and not for one product's orders. NaN if the sample cannot tell.
+        """
 
         def disagreements(targets: Array) -> int:
             rows = pl.DataFrame({"hash": self._hashes, "target": targets})
             return rows.n_unique() - rows.n_unique("hash")
 
-        return 10 * disagreements(self._truth) < disagreements(generator().permutation(self._truth))
+        shuffled = disagreements(generator().permutation(self._truth))
+        return disagreements(self._truth) / shuffled if shuffled else nan
 
 
 def share_of_pairs(sizes: Array, rows: int, kinds: Array | int = 1) -> float:

@@ -165,9 +165,9 @@ def test_a_join_that_multiplied_every_row(tmp_path):
     assert split_at_random(tmp_path, pl.concat([TRAIN] * 30)).status == "blocking"
 
 
-@pytest.mark.parametrize("shift", [0, -6])
-def test_orders_for_the_same_products_with_their_own_outcomes_are_natural(tmp_path, shift):
-    orders = pl.concat([binary_rows(200, shift=shift)] * 40)
+@pytest.mark.parametrize(("shift", "each"), [(0, 40), (-6, 40), (0, 4)])
+def test_orders_for_the_same_products_with_their_own_outcomes_are_natural(tmp_path, shift, each):
+    orders = pl.concat([binary_rows(8000 // each, shift=shift)] * each)
     outcomes = np.random.default_rng(1).random(len(orders)) < orders["new"].to_numpy()
     assert split_at_random(tmp_path, orders.with_columns(y=outcomes)).status == "passed"
 
