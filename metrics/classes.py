@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
+from uuid import UUID
 
 import numpy as np
 
@@ -39,7 +40,11 @@ def as_series(name: str, values: Column) -> "pl.Series":
 
     if not isinstance(values, pl.Series):
         if hasattr(values, "isna"):  # Of pandas' kinds of column, polars reads only a Series.
-            values = pl.from_pandas(sys.modules["pandas"].Series(values))
+            column = sys.modules["pandas"].Series(values)
+            # polars would take a period for its ordinal, and knows no UUID.
+            first = next(iter(column), None)
+            spelled = column.dtype.name.startswith("period") or isinstance(first, UUID)
+            values = pl.from_pandas(column.astype("string") if spelled else column)
         elif isinstance(values, np.ndarray) and values.dtype.kind in "OS":
             values = values.tolist()
         if isinstance(values, list | tuple):
@@ -53,6 +58,8 @@ def as_series(name: str, values: Column) -> "pl.Series":
                 raise ValueError(f"{name} mixes values of different types.") from error
             values = pl.Series(values, dtype=pl.Float64)
     series: pl.Series = values
+    if series.dtype == pl.Object:
+        series = pl.Series([None if item is None else str(item) for item in series])
     return series.fill_nan(None) if series.dtype.is_float() else series
 
 

@@ -95,7 +95,9 @@ def compare(
     slicings = []
     for key, values in (slices or {}).items():
         parts = zip(key, values, strict=True) if isinstance(key, tuple) else [(key, values)]
-        slicings.append(cross([slice_column(name, column(name, part)) for name, part in parts]))
+        slicings.append(
+            cross([slice_column(str(name), column(name, part)) for name, part in parts])
+        )
     comparison = compare_predictions(
         sample, models, baseline, slicings=slicings, confidence=confidence, beta=beta, k=k
     )

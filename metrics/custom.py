@@ -13,7 +13,7 @@ from heldout.metrics.sample import Array, Prediction
 
 RESAMPLES = 400
 MOST_ROWS = 20_000
-"""A larger sample is resampled at this size, and the variance scaled to its own."""
+"""A larger sample is resampled at this size where the variance can be scaled to its own."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,13 +36,13 @@ class CustomMetric(Metric):
         return float(self.function(truth, predicted, **extra))
 
 
-def _resamples(rows: Rows, content: list[Array]) -> tuple[Iterator[Array], float]:
+def _resamples(rows: Rows, content: list[Array], most: int) -> tuple[Iterator[Array], float]:
     """Row numbers of each resample, and the ratio of a resample's size to the sample's."""
     # Units are drawn in an order set by their content, so the rows' own order changes nothing.
     if rows.starts is not None:
         content = [np.add.reduceat(column, rows.starts).round(9) for column in content]
     order = np.lexsort(content)
-    draws = min(rows.units, max(MOST_ROWS * rows.units // rows.count, 200))
+    draws = min(rows.units, max(most * rows.units // rows.count, 200))
     random = np.random.default_rng(0)
     sizes = None if rows.starts is None else np.diff(rows.starts, append=rows.count)
 
@@ -80,14 +80,24 @@ def custom_estimates(
     values = np.array(evaluate(np.arange(rows.count)))
     content = [rows.truth, *(p.values.reshape(rows.count, -1)[:, 0] for p in predictions)]
     content += [] if rows.weights is None else [rows.weights]
-    resamples, size = _resamples(rows, [column.astype(np.float64) for column in content])
-    draws = np.array([evaluate(places) for places in resamples if np.isfinite(values).any()])
-    draws = draws.reshape(-1, len(values))
-    if size < 1:
+    content = [column.astype(np.float64) for column in content]
+
+    def bootstrap(most: int) -> tuple[Array, float]:
+        resamples, size = _resamples(rows, content, most)
+        draws = np.array([evaluate(places) for places in resamples if np.isfinite(values).any()])
+        return draws.reshape(-1, len(values)), size
+
+    draws, size = bootstrap(MOST_ROWS)
+    if size < 1 and len(draws):
+        # Copying some rows shows how the metric grows: a mean not at all, a total in equal steps.
         some = np.arange(0, rows.count, round(1 / size))
-        once, twice = np.array(evaluate(some)), np.array(evaluate(some.repeat(2)))
-        if (np.isclose(twice, 2 * once, atol=0) & (once != 0)).any():  # A total, not a mean.
+        once, twice, thrice = (np.array(evaluate(some.repeat(times))) for times in (1, 2, 3))
+        step, rounding = twice - once, 1e-10 * abs(once)
+        even = np.allclose(thrice - twice, step, rtol=1e-4, atol=0, equal_nan=True)
+        if even and (abs(step) > rounding).any():
             draws /= size
+        elif (abs(thrice - once) > 0.05 * draws.std(axis=0) + rounding).any():
+            draws, size = bootstrap(rows.count)
 
     def estimate(value: float, replicates: Array, model: int) -> Estimate:
         if not isfinite(value):

@@ -35,6 +35,12 @@ class Given(NamedTuple):
     kind: Kind
     values: Column
     threshold: float | None = None
+    heading: tuple[str, ...] = ()
+    """The names that a table's columns had, if `values` has lost them."""
+
+    def column_names(self) -> tuple[str, ...]:
+        names = getattr(self.values, "column_names", getattr(self.values, "columns", self.heading))
+        return tuple(map(str, names))
 
 
 class Prepared(NamedTuple):
@@ -99,7 +105,7 @@ def prepare(
 def _keep(name: str, model: Given, kept: Array) -> Given:
     values = plain_array(model.values)
     check_length(name, len(values), len(kept))
-    return model._replace(values=values[kept])
+    return model._replace(values=values[kept], heading=model.column_names())
 
 
 def _measure(y_true: Column, given: Mapping[str, Given]) -> tuple[Sample, dict[str, Prediction]]:
@@ -153,6 +159,9 @@ def _classify(
     models = {name: Prediction("label", coded.positions(classes)) for name, coded in hard.items()}
     for name, values in soft.items():
         if values.ndim == 2:
+            heading, texts = given[name].column_names(), list(map(str, found))
+            if not named and list(heading) != texts and sorted(heading) == sorted(texts):
+                values = values.take(list(map(heading.index, texts)), axis=1)
             values = _aligned(name, values, named or found, classes, truth, task, given[name].kind)
         elif task == "multiclass":
             raise ValueError(f"{name} needs one column for each of the {len(classes)} classes.")

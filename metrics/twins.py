@@ -16,7 +16,7 @@ def are_twins(first: Prediction, second: Prediction) -> bool:
 
 
 def label_alike(first: Prediction, second: Prediction) -> bool:
-    """Whether they give the same labels from the same order of scores, as after recalibration."""
+    """Whether they give the same labels and reverse no two scores, as after recalibration."""
     return (
         first.values.shape == second.values.shape
         and _in_one_order(first.values[:_GLANCE], second.values[:_GLANCE])
@@ -28,11 +28,11 @@ def label_alike(first: Prediction, second: Prediction) -> bool:
 
 
 def _in_one_order(first: Array, second: Array) -> bool:
-    """Of the rows or, with a column for each class, of each row's classes."""
+    """Of the rows or, with a column for each class, of each row's classes. Ties may differ."""
     order = first.argsort()
-
-    def steps(values: Array) -> Array:
-        ranked = np.take_along_axis(values, order, -1)
-        return np.array([ranked[..., 1:] > ranked[..., :-1], ranked[..., 1:] < ranked[..., :-1]])
-
-    return np.array_equal(steps(first), steps(second))
+    ranked = np.take_along_axis(first, order, -1)
+    rises = ranked[..., 1:] > ranked[..., :-1]
+    ranked = np.take_along_axis(second, order, -1)
+    least_above = np.minimum.accumulate(ranked[..., ::-1], -1)[..., ::-1]
+    most_below = np.maximum.accumulate(ranked, -1, out=ranked)
+    return not (rises & (most_below[..., :-1] > least_above[..., 1:])).any()

@@ -8,10 +8,10 @@ import polars as pl
 from pydantic import JsonValue
 
 from heldout.metrics.parallel import chunks
-from heldout.metrics.sample import Array
+from heldout.metrics.sample import Array, Prediction
 from heldout.tasks.checks.outcome import Outcome
 from heldout.tasks.checks.retrial import retried_on
-from heldout.tasks.checks.subjects import Run
+from heldout.tasks.checks.subjects import Run, glance, is_id
 from heldout.tasks.data.copies import SHARED_TARGETS, Likeness, originals
 
 MOST_MODELS = 4
@@ -43,7 +43,7 @@ def check(run: Run) -> list[Outcome]:
 
 def _hashes_if_copied(run: Run) -> Array | None:
     """Copies have equal predictions, which are at hand. Only then are the features read."""
-    test, truth, features = run.splits.test, run.splits.sample.truth, run.splits.features
+    test, truth = run.splits.test, run.splits.sample.truth
     models = list(run.compared.predictions.values())[:MOST_MODELS]
 
     def predictions(rows: Array | slice) -> pl.DataFrame:
@@ -56,10 +56,18 @@ def _hashes_if_copied(run: Run) -> Array | None:
     likeness = Likeness(predictions, len(models), truth)
     if not (are_many(likeness) and likeness.discord < SHARED_TARGETS):
         return None
+    features = [name for name, head in glance(test, run.splits.features).items() if not is_id(head)]
     batches: Iterable[pl.DataFrame] = map(predictions, chunks(len(truth)))
     if len(features) > 1:
         likeness = Likeness(partial(test.take, features), len(features), truth)
         batches = test.batches(features)
+    elif any(_spells_the_target(model, truth) for model in models):
+        return None
     if not (are_many(likeness) and likeness.shows_copies()):
         return None
     return pl.concat(batch.hash_rows() for batch in batches).to_numpy()
+
+
+def _spells_the_target(model: Prediction, truth: Array) -> bool:
+    """Rows that it gets right are equal whenever their targets are, copies or not."""
+    return model.kind == "label" or (model.kind == "value" and (model.values == truth).mean() > 0.1)

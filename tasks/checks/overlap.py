@@ -11,7 +11,7 @@ from heldout.tasks.checks.outcome import Outcome, listed, percent
 from heldout.tasks.checks.repeats import find_repeats
 from heldout.tasks.checks.retrial import retried_on
 from heldout.tasks.checks.subjects import Run
-from heldout.tasks.checks.time_order import span
+from heldout.tasks.checks.time_order import stamps
 from heldout.tasks.data.table import Table
 
 GRAVITY = ("passed", "warning", "blocking")
@@ -117,7 +117,12 @@ def _rows_sharing(train: Table, test: Table, column: str) -> int:
 
 
 def _comes_later(train: Table, test: Table, time: str) -> bool:
-    before, after = span(train, time), span(test, time)
+    def span(table: Table) -> pl.Series:
+        parts = map(stamps, table.batches([time]))
+        ends = [end for part in parts for end in (part.min(), part.max())]
+        return pl.Series(ends, dtype=pl.Int64).drop_nulls().sort()
+
+    before, after = span(train), span(test)
     # The splits may share the day of the cut, but not be all of one day.
     return bool(len(before) and len(after) and before[0] < after[0] >= before[-1])
 

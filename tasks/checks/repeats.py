@@ -3,20 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import sqrt
+from math import nan, sqrt
 
 import numpy as np
 import polars as pl
 
 from heldout.metrics.sample import Array
 from heldout.tasks.checks.matching import COMMON, Matches, match
-from heldout.tasks.checks.subjects import nameless
+from heldout.tasks.checks.subjects import glance, is_id, nameless
 from heldout.tasks.data.copies import SHARED_TARGETS, Likeness, share_of_pairs
 from heldout.tasks.data.sampling import generator
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.data.table import Table
 
-GLANCE_ROWS = 2000
 FIRST_COLUMNS = 3
 OWN_TARGETS = 0.5
 """Equal rows with more discord than this are separate cases, not copies with noisy labels."""
@@ -53,8 +52,7 @@ class _Search:
         assert splits.train_sample is not None
         self.train, self.test, features = splits.train, splits.test, splits.features
         self.truths = {self.train: splits.train_sample.truth, self.test: splits.sample.truth}
-        heads = (next(table.batches(features)).head(GLANCE_ROWS) for table in self.truths)
-        known, asked = map(nameless, heads)
+        known, asked = (glance(table, features) for table in self.truths)
         self.by_variety = sorted(features, key=lambda name: known[name].n_unique())
         self.rounded = {it for it in features if _is_rounded(known[it]) != _is_rounded(asked[it])}
         self.bookkeeping = {it for it in features if _may_be_bookkeeping(known[it], asked[it])}
@@ -71,8 +69,14 @@ class _Search:
             return None
         expected = 1 - float(matches.kinds[0]) / rows
         noise = sqrt(2 * expected * (1 - expected) * (1 / len(repeated) + 1 / rows))
-        excess = (count - 1) / len(repeated) > expected + 3 * noise
-        return Repeats(repeated, expected, not (excess or self._were_copied(matches, columns)))
+        truth = self.truths[self.train]
+        likeness = Likeness(partial(self.train.take, columns), len(columns), truth)
+        if (count - 1) / len(repeated) <= expected + 3 * noise:
+            return Repeats(repeated, expected, not _were_copied(matches, likeness, rows))
+        # A table of counts has each kind of row once for each class, so few repeat within it.
+        pairs = matches.copies.sum(dtype=float) / rows / len(repeated)
+        few = not likeness.is_beyond_chance(pairs)
+        return Repeats(repeated, expected, few and self._discord(columns, repeated) > OWN_TARGETS)
 
     def disguised(self, columns: Columns) -> Repeats | None:
         """Copies that differ in a row number or a time of loading.
@@ -82,23 +86,18 @@ class _Search:
         kept = tuple(name for name in columns if name not in self.bookkeeping)
         if kept == columns or (repeats := self.plain(kept)) is None or repeats.natural:
             return None
-        truth = self.truths[self.test]
-        differing, by_chance = (
-            np.count_nonzero(repeats.repeated & (self._match(kept, targets).copies == 0))
-            for targets in (truth, generator().permutation(truth))
-        )
-        if differing + 1 > SHARED_TARGETS * by_chance:
+        if not self._discord(kept, repeats.repeated, doubt=1) <= SHARED_TARGETS:
             return None
         return replace(repeats, apart_from=tuple(name for name in columns if name not in kept))
 
-    def _were_copied(self, matches: Matches, columns: Columns) -> bool:
-        """Rows that were copied and then split repeat as often within training as across."""
-        truth = self.truths[self.train]
-        likeness = Likeness(partial(self.train.take, columns), len(columns), truth)
-        if 2 * np.count_nonzero(matches.copies == COMMON) >= np.count_nonzero(matches.copies):
-            return likeness.shows_copies()
-        pairs = share_of_pairs(np.arange(1, COMMON), self.train.rows, matches.kinds)
-        return likeness.is_beyond_chance(pairs) and not likeness.discord > OWN_TARGETS
+    def _discord(self, columns: Columns, repeated: Array, doubt: int = 0) -> float:
+        """How often no equal training row has the target too, where shuffled targets give 1."""
+        truth = self.truths[self.test]
+        differing, by_chance = (
+            int(np.count_nonzero(repeated & (self._match(columns, targets).copies == 0)))
+            for targets in (truth, generator().permutation(truth))
+        )
+        return (differing + doubt) / by_chance if by_chance else nan
 
     def _any(self, columns: Columns) -> bool:
         if columns not in self._overlapping:
@@ -123,6 +122,14 @@ class _Search:
         return match(self.train, self.test, hashes)
 
 
+def _were_copied(matches: Matches, likeness: Likeness, rows: int) -> bool:
+    """Rows that were copied and then split repeat as often within training as across."""
+    if 2 * np.count_nonzero(matches.copies == COMMON) >= np.count_nonzero(matches.copies):
+        return likeness.shows_copies()
+    pairs = share_of_pairs(np.arange(1, COMMON), rows, matches.kinds)
+    return likeness.is_beyond_chance(pairs) and not likeness.discord > OWN_TARGETS
+
+
 def _is_rounded(column: pl.Series) -> bool:
     """Whether these are 64-bit floats that 32 bits would hold, as after being stored in 32."""
     return column.dtype == pl.Float64 and column.cast(pl.Float32).cast(pl.Float64).equals(column)
@@ -130,8 +137,5 @@ def _is_rounded(column: pl.Series) -> bool:
 
 def _may_be_bookkeeping(known: pl.Series, asked: pl.Series) -> bool:
     """Whether a column differs in every row, or between the splits, and is no measurement."""
-    if known.dtype.is_float():
-        return False
-    in_train, in_test = known.n_unique(), asked.n_unique()
-    apart = in_train + in_test == pl.concat([known, asked]).n_unique()
-    return apart or (in_train, in_test) == (len(known), len(asked))
+    apart = known.n_unique() + asked.n_unique() == pl.concat([known, asked]).n_unique()
+    return (apart and not known.dtype.is_float()) or (is_id(known) and is_id(asked))

@@ -19,6 +19,7 @@ from heldout.tasks.judge.compare import Compared
 from heldout.tasks.judge.rules import Rules
 from heldout.tasks.models.scored import Scored
 
+GLANCE_ROWS = 2000
 PREVIEW_ROWS = 5000
 RARE_ROWS = 300
 MISSING = 4e300
@@ -89,6 +90,15 @@ class Run:
 def nameless(frame: pl.DataFrame) -> dict[str, pl.Series]:
     """The columns by name, without it: polars would read some names as patterns."""
     return {column.name: column.alias("") for column in frame}
+
+
+def glance(table: Table, columns: Sequence[str]) -> dict[str, pl.Series]:
+    return nameless(next(table.batches(columns)).head(GLANCE_ROWS))
+
+
+def is_id(column: pl.Series) -> bool:
+    """Whether it differs in every row and is no measurement, as a row number is not."""
+    return not column.dtype.is_float() and column.n_unique() == len(column)
 
 
 def class_totals(sample: Sample) -> Floats:

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
-from heldout.metrics.sample import Array
+from heldout.metrics.sample import Array, Label
 
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
 KNOWN = ("sklearn", *BOOSTERS)
@@ -47,6 +47,25 @@ def last_step(estimator: Any) -> tuple[str, Any]:
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"
     return prefix, estimator
+
+
+class Threshold(NamedTuple):
+    value: float
+    positive: Label
+    method: str
+
+
+def own_threshold(estimator: Any) -> Threshold | None:
+    """The one at which scikit-learn's threshold classifiers predict."""
+    final = last_step(estimator)[1]
+    if _is_a(final, "TunedThresholdClassifierCV"):
+        value, positive = final.best_threshold_, final._curve_scorer._get_pos_label()
+    elif _is_a(final, "FixedThresholdClassifier") and final.threshold != "auto":
+        value, positive = final.threshold, final.pos_label
+    else:
+        return None
+    positive = final.classes_[1] if positive is None else positive
+    return Threshold(float(value), positive, final.response_method)
 
 
 def parameter_names(estimator: Any) -> Iterable[str] | None:
@@ -142,7 +161,15 @@ def declare_categories(estimator: Any, coded: list[int], width: int) -> dict[str
 
 
 def adapt_input(estimator: Any, inputs: Any, coded: list[int]) -> Any:
-    """CatBoost takes category codes only as integer columns of a pandas table."""
+    """CatBoost takes category codes only as integer columns of a pandas table.
+
+    LightGBM wants a category wherever it was fitted on one, though Parquet gives back integers.
+    """
+    booster = getattr(estimator, "_Booster", estimator)
+    if getattr(booster, "pandas_categorical", None) and hasattr(inputs, "iloc"):
+        places = booster.params.get("categorical_column", ())
+        if len(places) == len(booster.pandas_categorical):
+            return inputs.astype(dict.fromkeys(inputs.columns[places], "category"))
     if not coded or library_of(estimator) != "catboost":
         return inputs
     table = import_module("pandas").DataFrame(inputs)

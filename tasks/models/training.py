@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from heldout.configs.errors import InputError
 from heldout.configs.models import Aim
 from heldout.metrics.sample import Array, Kind, Label, Sample, label_text
 from heldout.tasks.data.table import Table
@@ -121,7 +122,15 @@ def train(job: Job, rows: TrainingRows, threads: int) -> Fit:
 def plain_threshold(given: float | None, model: SavedModel) -> float | None:
     if given is not None or model.task != "binary":
         return given
-    return DEFAULT_THRESHOLDS.get(model.kind)
+    if (own := libraries.own_threshold(model.estimator)) is None:
+        return DEFAULT_THRESHOLDS.get(model.kind)
+    on_margin = own.method == "decision_function"
+    if model.answers.get(own.positive) != 1 or (on_margin and model.kind != "score"):
+        raise InputError(
+            f"the estimator has a threshold of its own, {own.value:g}, but for another class or "
+            f"scale than the {model.kind} of {model.classes[1]!r}. Give threshold as a number."
+        )
+    return own.value
 
 
 @contextmanager

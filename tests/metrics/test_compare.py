@@ -1,6 +1,8 @@
 import subprocess
 import sys
 from datetime import date, timedelta
+from functools import partial
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -338,8 +340,16 @@ def test_the_core_loads_alone():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-@pytest.mark.parametrize("total", [False, True])
-def test_an_own_metric_on_more_rows_than_a_resample_has(total):
+@pytest.mark.parametrize(
+    ("summary", "rate"),
+    [
+        (np.mean, 1),
+        (np.sum, 60_000),
+        (lambda errors: errors.sum() - 1e6, 60_000),
+        (lambda errors: errors.sum() / np.sqrt(len(errors)), np.sqrt(60_000)),
+    ],
+)
+def test_an_own_metric_on_more_rows_than_a_resample_has(summary, rate):
     random = np.random.default_rng(0)
     sample = Sample("regression", random.normal(size=60_000))
     metric = CustomMetric(
@@ -350,9 +360,28 @@ def test_an_own_metric_on_more_rows_than_a_resample_has(total):
         needs="value",
         range=(-np.inf, np.inf),
         tasks=("regression",),
-        function=lambda truth, guess: (np.sum if total else np.mean)(np.abs(truth - guess)),
+        function=lambda truth, guess: summary(np.abs(truth - guess)),
     )
     models = {"m": Prediction("value", random.normal(size=len(sample)))}
     found = compare_predictions(sample, models, "m", only=["own", "mae"], custom=(metric,))
-    expected = found.estimate("m", "mae").se * (len(sample) if total else 1)
+    expected = found.estimate("m", "mae").se * rate
     assert found.estimate("m", "own").se == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("weights", [None, [1, 1, 1, 0]])
+def test_columns_that_are_named_for_the_classes_are_read_by_name(table, weights):
+    columns = {"low": [0.7, 0.1, 0.2, 1], "mid": [0.2, 0.8, 0.2, 0], "high": [0.1, 0.1, 0.6, 0]}
+    loss = metrics.log_loss(["low", "mid", "high", "low"], table(columns), sample_weight=weights)
+    assert loss == pytest.approx(0.363548 * (1 if weights else 3 / 4), abs=1e-6)
+
+
+@pytest.mark.parametrize("column", [list, np.array, pd.Series])
+def test_uuids_as_groups_and_periods_as_slices(column):
+    random = np.random.default_rng(0)
+    truth, groups = random.integers(2, size=200), random.integers(30, size=200)
+    months = pd.Series(pd.period_range("2020-01", periods=2, freq="M").repeat(100))
+    run = partial(metrics.compare, truth, {"m": random.random(200)}, slices={0: months})
+    found = run(groups=column([UUID(int=int(group)) for group in groups])).metrics
+    assert_frame_equal(found, run(groups=groups).metrics)
+    assert set(found["slice_value"]) == {None, "2020-01", "2020-02"}

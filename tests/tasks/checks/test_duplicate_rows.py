@@ -62,3 +62,18 @@ def test_one_products_orders_are_no_copies(tmp_path):
 def test_a_group_already_allows_for_them(tmp_path):
     rows = pl.concat([close_race().with_row_index("case")] * 8)
     assert checked(tmp_path, rows, group="case")("duplicate-rows").status == "not_applicable"
+
+
+def test_a_row_number_does_not_hide_copies(tmp_path):
+    rows = pl.concat([close_race()] * 8).with_row_index("number")
+    assert checked(tmp_path, rows)("duplicate-rows").status == "blocking"
+
+
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+def test_right_answers_alone_are_no_copies(tmp_path, task):
+    random = np.random.default_rng(0)
+    truth, *guesses = random.integers(50, size=(3, 8000))
+    old, new = (np.where(random.random(8000) < 0.97, truth, guess) for guess in guesses)
+    rows = {"y": truth, "old": old, "new": new}
+    found = checked(tmp_path, rows, models=stored("prediction"), task=task)
+    assert found("duplicate-rows").status == "passed"

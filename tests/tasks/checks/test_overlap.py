@@ -202,3 +202,14 @@ def test_the_same_customers_in_a_later_month_are_no_copies(tmp_path, months):
 
     train = pl.concat(map(month, range(months)))
     assert checked(tmp_path, month(months), train)("overlap").status == "passed"
+
+
+def test_a_table_of_counts_is_natural(tmp_path):
+    test, train = (
+        with_categories(binary_rows(5000, seed), seed + 5, [1 / 6] * 6, 4)
+        .group_by("c0", "c1", "c2", "c3", "y", maintain_order=True)
+        .agg(pl.mean("old", "new"), count=pl.len())
+        for seed in (0, 1)
+    )
+    assert checked(tmp_path, test, train, weight="count")("overlap").status == "passed"
+    assert checked(tmp_path, train, train, weight="count")("overlap").status == "blocking"

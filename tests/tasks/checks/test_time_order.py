@@ -33,3 +33,9 @@ def test_one_table(tmp_path, split, status):
 def test_it_needs_a_time(tmp_path):
     found = before_training(tmp_path, days(1, 5), days(11, 20))
     assert found("time-order").status == "not_applicable"
+
+
+def test_a_placeholder_is_not_the_end_of_training(tmp_path):
+    train = pl.concat([days(11, 20), days(1, 1)[:1].with_columns(day=pl.date(9999, 12, 31))])
+    found = before_training(tmp_path, days(21, 30), train, time="day")
+    assert found("time-order").status == "passed"

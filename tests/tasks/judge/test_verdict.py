@@ -293,7 +293,7 @@ def test_a_slice_on_which_the_candidate_loses_a_metric_is_named_first():
 def test_recalibration_that_changes_no_label_keeps_a_strict_guardrail(reordered, status):
     sample, models = binary(old=1)
     old = models["old"].values
-    new = old**3 / (old**3 + (1 - old) ** 3)
+    new = (old**3 / (old**3 + (1 - old) ** 3)).round(4)
     last = np.flatnonzero(old > 0.5)[::-1][:reordered]
     new[last] = new[last[::-1]]
     models["new"] = Prediction("probability", new, 0.5)

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import skops.io
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from heldout.configs.errors import InputError
 from support.training import add_own_models, customers, estimators, run_models
@@ -125,3 +126,38 @@ def test_a_class_that_only_the_file_knows_joins_the_class_list(tmp_path, earlier
     assert run.accuracy("m") > 0.6
     with pytest.raises(InputError, match="a class that the data lacks"):
         run_models(tmp_path, models, train=False, test=test.with_columns(pl.col("y") + "s"))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        TunedThresholdClassifierCV(LogisticRegression(), scoring="f1"),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.2),
+    ],
+)
+def test_a_models_own_threshold_is_kept(tmp_path, model):
+    joblib.dump(model.fit(TRAIN["a", "b"].to_pandas(), TRAIN["y"]), tmp_path / "model.joblib")
+    prediction = run_models(tmp_path, FILE, train=False).models["m"].prediction
+    assert prediction.threshold != 0.5
+    assert prediction.labels.tolist() == model.predict(TEST["a", "b"].to_pandas()).tolist()
+    assert run_models(tmp_path, FILE + "threshold = 0.7").models["m"].prediction.threshold == 0.7
+
+
+@pytest.mark.parametrize("other", [{"pos_label": 0}, {"response_method": "decision_function"}])
+def test_an_own_threshold_for_another_class_or_scale_is_refused(tmp_path, other):
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.2, **other)
+    joblib.dump(model.fit(TRAIN["a", "b"].to_pandas(), TRAIN["y"]), tmp_path / "model.joblib")
+    with pytest.raises(InputError, match=r"a threshold of its own, 0\.2"):
+        run_models(tmp_path, FILE, train=False)
+
+
+def test_lightgbm_fitted_on_whole_numbers_as_categories(tmp_path):
+    from lightgbm import LGBMClassifier
+
+    both = pl.concat([TRAIN, TEST]).with_columns(code=(pl.col("a") * 2).cast(int) * 10)
+    inputs = both["b", "code", "colour"].to_pandas()
+    inputs = inputs.astype({"code": "category", "colour": "category"})
+    model = LGBMClassifier(n_estimators=9, n_jobs=1, verbose=-1, min_data_per_group=5)
+    joblib.dump(model.fit(inputs[:400], TRAIN["y"].to_numpy()), tmp_path / "model.joblib")
+    run = run_models(tmp_path, FILE, train=False, test=both[400:])
+    assert run.values("m") == pytest.approx(model.predict_proba(inputs[400:])[:, 1])
