@@ -19,6 +19,8 @@ from heldout.tasks.data.table import Table
 FIRST_COLUMNS = 3
 OWN_TARGETS = 0.5
 """Equal rows with more discord than this are separate cases, not copies with noisy labels."""
+ONE_FOR_EACH_CLASS = 1.1
+"""More discord than chance marks a table of counts, whose rows repeat little within a split."""
 
 Columns = tuple[str, ...]
 
@@ -73,10 +75,9 @@ class _Search:
         likeness = Likeness(partial(self.train.take, columns), len(columns), truth)
         if (count - 1) / len(repeated) <= expected + 3 * noise:
             return Repeats(repeated, expected, not _were_copied(matches, likeness, rows))
-        # A table of counts has each kind of row once for each class, so few repeat within it.
         pairs = matches.copies.sum(dtype=float) / rows / len(repeated)
-        few = not likeness.is_beyond_chance(pairs)
-        return Repeats(repeated, expected, few and self._discord(columns, repeated) > OWN_TARGETS)
+        counts = likeness.discord > ONE_FOR_EACH_CLASS and not likeness.is_beyond_chance(pairs)
+        return Repeats(repeated, expected, counts and self._discord(columns, repeated) > 0)
 
     def disguised(self, columns: Columns) -> Repeats | None:
         """Copies that differ in a row number or a time of loading.

@@ -204,12 +204,14 @@ def test_the_same_customers_in_a_later_month_are_no_copies(tmp_path, months):
     assert checked(tmp_path, month(months), train)("overlap").status == "passed"
 
 
-def test_a_table_of_counts_is_natural(tmp_path):
-    test, train = (
-        with_categories(binary_rows(5000, seed), seed + 5, [1 / 6] * 6, 4)
-        .group_by("c0", "c1", "c2", "c3", "y", maintain_order=True)
-        .agg(pl.mean("old", "new"), count=pl.len())
-        for seed in (0, 1)
-    )
+@pytest.mark.parametrize("sway", [0, 1])
+def test_a_table_of_counts_is_natural(tmp_path, sway):
+    def counted(seed):
+        rows = with_categories(binary_rows(5000, seed), seed + 5, [1 / 6] * 6, 4)
+        rows = rows.with_columns(y=4 * pl.col("new") - 2 + sway * (pl.col("c0") - pl.col("c1")) > 0)
+        cells = rows.group_by("c0", "c1", "c2", "c3", "y", maintain_order=True)
+        return cells.agg(pl.mean("old", "new"), count=pl.len())
+
+    test, train = counted(0), counted(1)
     assert checked(tmp_path, test, train, weight="count")("overlap").status == "passed"
     assert checked(tmp_path, train, train, weight="count")("overlap").status == "blocking"
