@@ -116,7 +116,8 @@ def about_guardrail(compared: Compared, held: Held) -> Iterator[str]:
         yield f"{model} {verb} {rule}: {figures(held.key)} ({span})."
 
     def places(keys: list[Key]) -> str:
-        return listing([f"{slice_name(key)} ({figures(key)})" for key in keys])
+        sizes = comparison.sizes
+        return listing([f"{slice_name(k)} ({figures(k)}; {sizes[k[3:]]:,} rows)" for k in keys])
 
     if held.broken:
         yield f"{model} breaks {rule} where {places(held.broken)}."
