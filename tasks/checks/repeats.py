@@ -138,5 +138,7 @@ def _is_rounded(column: pl.Series) -> bool:
 
 def _may_be_bookkeeping(known: pl.Series, asked: pl.Series) -> bool:
     """Whether a column differs in every row, or between the splits, and is no measurement."""
+    if known.dtype.is_float():
+        return False
     apart = known.n_unique() + asked.n_unique() == pl.concat([known, asked]).n_unique()
-    return (apart and not known.dtype.is_float()) or (is_id(known) and is_id(asked))
+    return apart or (is_id(known) and is_id(asked))

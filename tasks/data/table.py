@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from heldout.configs.errors import InputError, suggest
 from heldout.metrics.sample import Array
@@ -201,6 +202,8 @@ class Table:
                 return None
             if new:
                 kept.add(self._read_files(list(new)))
+                # Arrow would hold on to twice their size, for reads that no longer come.
+                pa.default_memory_pool().release_unused()
             return kept.frame(columns)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from heldout.metrics.parallel import CORES
 from heldout.tasks.data.table import Table
+from heldout.tasks.models.encoding import Recipe
 from heldout.tasks.models.scoring import Outcome, score_table
 from heldout.tasks.models.training import Fit, Job, TrainingRows, train
 
@@ -36,8 +37,11 @@ class Workers(Protocol):
 class Machine:
     rows: TrainingRows | None
     folder: Path
+    _needed: dict[Path, Recipe] = field(default_factory=dict)
+    """By the file of each job that has not ended."""
 
     def rounds(self, jobs: list[Job]) -> list[Round]:
+        self._needed = {job.file: job.learner.recipe for job in jobs}
         alone = [job for job in jobs if self._needs_the_machine(job)]
         together = [job for job in jobs if job not in alone]
         workers = max(1, min(CORES, len(together)))
@@ -46,7 +50,12 @@ class Machine:
 
     def train(self, job: Job, threads: int) -> Fit:
         assert self.rows is not None
-        return train(job, self.rows, threads)
+        try:
+            return train(job, self.rows, threads)
+        finally:
+            self._needed.pop(job.file, None)
+            if job.learner.recipe not in list(self._needed.values()):
+                self.rows.forget(job.learner.recipe)
 
     def score(self, files: Sequence[Path], table: Table) -> list[Outcome]:
         self.rows = None  # Training is over, and its matrices are large.

@@ -74,6 +74,10 @@ class TrainingRows:
                 self._encoded[recipe] = encoder, matrix
             return self._frame, *self._encoded[recipe]
 
+    def forget(self, recipe: Recipe) -> None:
+        with self._lock:
+            self._encoded.pop(recipe, None)
+
 
 def train(job: Job, rows: TrainingRows, threads: int) -> Fit:
     """Fit, set the threshold and save. Raises `ModelError` for the model's own faults.

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -204,6 +205,22 @@ def test_shared_work_is_done_once(folder, monkeypatch):
     )
     run_models(folder, estimators(m="linear") + "grid.C = [0.1, 1, 10]")
     assert len(encoded) == passes.count(["a", "b", "colour"]) == 1
+
+
+def test_a_matrix_is_freed_once_no_model_needs_it(folder, monkeypatch):
+    matrices, alive = [], []
+    prepare = training.TrainingRows.prepare
+
+    def watched(*arguments):
+        alive.append(any(matrix() is not None for matrix in matrices))
+        prepared = prepare(*arguments)
+        matrices.append(weakref.ref(prepared[2]))
+        return prepared
+
+    monkeypatch.setattr("heldout.tasks.models.machine.CORES", 1)
+    monkeypatch.setattr(training.TrainingRows, "prepare", watched)
+    run_models(folder, estimators(m="linear") + "grid.C = [1, 2]\n" + estimators(n="boosting"))
+    assert alive == [False, True, False]
 
 
 def test_predictions_do_not_depend_on_batches_or_passes(folder, monkeypatch):
