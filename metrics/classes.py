@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
-from uuid import UUID
 
 import numpy as np
 
@@ -36,6 +35,8 @@ class Coded(NamedTuple):
 
 def as_series(name: str, values: Column) -> "pl.Series":
     """Any column in polars, with NaN as null."""
+    from uuid import UUID
+
     import polars as pl
 
     if not isinstance(values, pl.Series):

@@ -9,6 +9,7 @@ from functools import lru_cache
 from math import nan
 
 import numpy as np
+import polars as pl
 
 from heldout.metrics.parallel import dot
 from heldout.metrics.rows import Moments, PerRow, Rows
@@ -72,16 +73,10 @@ def _moved(first: Array, second: Array) -> Array:
 
     If k rows move, no other shifts by more than k places. Unless those k stand out, all count.
     """
-    shifts = np.abs(_ranks(first) - _ranks(second))
+    shifts = (pl.Series(first).rank() - pl.Series(second).rank()).abs().to_numpy()
     moved: Array = shifts > np.count_nonzero(np.sort(shifts)[::-1] > np.arange(len(shifts)))
     stand_out = dot(shifts * moved, shifts) >= 0.9 * dot(shifts, shifts)
     return moved if stand_out else np.ones_like(moved)
-
-
-def _ranks(scores: Array) -> Floats:
-    _, levels, sizes = np.unique(scores, return_inverse=True, return_counts=True)
-    ranks: Floats = (sizes.cumsum() - sizes / 2).take(levels)
-    return ranks
 
 
 def swapped_scores_p(rows: Rows, changed: Array, own: PerRow, base: PerRow, gap: float) -> float:

@@ -66,7 +66,7 @@ def slice_column(
 ) -> Slicing:
     """Slice by value, or in bins if the column holds more than `most_numbers` numbers or times."""
     column = column.rename("value")
-    if column.dtype.is_nested() or column.dtype == pl.Object:
+    if column.dtype.is_nested():
         raise ValueError(f"The slice column {name!r} holds {column.dtype}, not plain values.")
     if column.dtype == pl.Duration:
         column = column.dt.total_seconds(fractional=True)

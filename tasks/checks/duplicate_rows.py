@@ -12,7 +12,7 @@ from heldout.metrics.sample import Array, Prediction
 from heldout.tasks.checks.outcome import Outcome
 from heldout.tasks.checks.retrial import retried_on
 from heldout.tasks.checks.subjects import Run, glance, is_id
-from heldout.tasks.data.copies import SHARED_TARGETS, Likeness, originals
+from heldout.tasks.data.copies import SHARED_TARGETS, Likeness
 
 MOST_MODELS = 4
 LEAST_COPIES = 1.25
@@ -34,7 +34,7 @@ def check(run: Run) -> list[Outcome]:
         return [Outcome("warning", message, advice, {"distinct_rows": ids})]
     if (hashes := _hashes_if_copied(run)) is None:
         return [Outcome("passed", "The test rows are not shown to be copies of each other.")]
-    firsts = np.unique(originals(hashes))
+    firsts = np.sort(np.unique(hashes, return_index=True)[1])
     message = f"Only {len(firsts):,} of {len(sample):,} test rows are distinct. The rest are copies"
     evidence: dict[str, JsonValue] = {"distinct_rows": len(firsts)}
     found = Outcome("warning", message, ADVICE, evidence)

@@ -25,7 +25,7 @@ def check(run: Run) -> list[Outcome]:
             f"{with_interval(found)} on the test rows."
         )
         miss = found.low - aim if run.rules.find(metric).direction == "lower" else aim - found.high
-        # Near the end of its range, a rate is read by what is left: 0.97 misses thrice 0.99's.
+        # Near an end, what is left counts: recall 0.97 misses three times as many cases as 0.99.
         if miss > min(LEEWAY, aim / 2, (1 - aim) / 2):
             outcomes.append(Outcome("warning", message, ADVICE, evidence, name))
         else:

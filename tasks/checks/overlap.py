@@ -11,8 +11,8 @@ from heldout.tasks.checks.outcome import Outcome, listed, percent
 from heldout.tasks.checks.repeats import find_repeats
 from heldout.tasks.checks.retrial import retried_on
 from heldout.tasks.checks.subjects import Run
-from heldout.tasks.checks.time_order import stamps
 from heldout.tasks.data.table import Table
+from heldout.tasks.data.types import moments
 
 GRAVITY = ("passed", "warning", "blocking")
 
@@ -118,7 +118,7 @@ def _rows_sharing(train: Table, test: Table, column: str) -> int:
 
 def _comes_later(train: Table, test: Table, time: str) -> bool:
     def span(table: Table) -> pl.Series:
-        parts = map(stamps, table.batches([time]))
+        parts = map(moments, table.batches([time]))
         ends = [end for part in parts for end in (part.min(), part.max())]
         return pl.Series(ends, dtype=pl.Int64).drop_nulls().sort()
 

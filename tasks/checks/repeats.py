@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import nan, sqrt
+from math import sqrt
 
 import numpy as np
 import polars as pl
@@ -71,13 +71,13 @@ class _Search:
             return None
         expected = 1 - float(matches.kinds[0]) / rows
         noise = sqrt(2 * expected * (1 - expected) * (1 / len(repeated) + 1 / rows))
-        truth = self.truths[self.train]
-        likeness = Likeness(partial(self.train.take, columns), len(columns), truth)
+        known, asked = self.truths.values()
+        likeness = Likeness(partial(self.train.take, columns), len(columns), known)
         if (count - 1) / len(repeated) <= expected + 3 * noise:
             return Repeats(repeated, expected, not _were_copied(matches, likeness, rows))
         pairs = matches.copies.sum(dtype=float) / rows / len(repeated)
         counts = likeness.discord > ONE_FOR_EACH_CLASS and not likeness.is_beyond_chance(pairs)
-        return Repeats(repeated, expected, counts and self._discord(columns, repeated) > 0)
+        return Repeats(repeated, expected, counts and self._differing(columns, repeated, asked) > 0)
 
     def disguised(self, columns: Columns) -> Repeats | None:
         """Copies that differ in a row number or a time of loading.
@@ -87,18 +87,16 @@ class _Search:
         kept = tuple(name for name in columns if name not in self.bookkeeping)
         if kept == columns or (repeats := self.plain(kept)) is None or repeats.natural:
             return None
-        if not self._discord(kept, repeats.repeated, doubt=1) <= SHARED_TARGETS:
+        truth = self.truths[self.test]
+        differing = self._differing(kept, repeats.repeated, truth)
+        by_chance = self._differing(kept, repeats.repeated, generator().permutation(truth))
+        if differing + 1 > SHARED_TARGETS * by_chance:
             return None
         return replace(repeats, apart_from=tuple(name for name in columns if name not in kept))
 
-    def _discord(self, columns: Columns, repeated: Array, doubt: int = 0) -> float:
-        """How often no equal training row has the target too, where shuffled targets give 1."""
-        truth = self.truths[self.test]
-        differing, by_chance = (
-            int(np.count_nonzero(repeated & (self._match(columns, targets).copies == 0)))
-            for targets in (truth, generator().permutation(truth))
-        )
-        return (differing + doubt) / by_chance if by_chance else nan
+    def _differing(self, columns: Columns, repeated: Array, targets: Array) -> int:
+        """How many repeated rows have a target that no equal training row has."""
+        return int(np.count_nonzero(repeated & (self._match(columns, targets).copies == 0)))
 
     def _any(self, columns: Columns) -> bool:
         if columns not in self._overlapping:

@@ -97,7 +97,7 @@ def glance(table: Table, columns: Sequence[str]) -> dict[str, pl.Series]:
 
 
 def is_id(column: pl.Series) -> bool:
-    """Whether it differs in every row and is no measurement, as a row number is not."""
+    """Whether, like a row number, it differs in every row and is no measurement."""
     return not column.dtype.is_float() and column.n_unique() == len(column)
 
 

@@ -1,10 +1,9 @@
 """`time-order`: the models are tested on times that they were trained on, or on earlier ones."""
 
-import polars as pl
-
 from heldout.tasks.checks.outcome import Outcome, percent
 from heldout.tasks.checks.subjects import Inputs
 from heldout.tasks.data.sampling import draw_rows
+from heldout.tasks.data.types import moments
 
 LATE_ARRIVALS = 0.05
 """The share of test rows that may date from before the cut."""
@@ -22,7 +21,7 @@ def check(inputs: Inputs) -> list[Outcome]:
     if time is None or train is None:
         return [Outcome("not_applicable", "There are no training rows with a time.")]
     trained, tested = (
-        stamps(table.take([time], draw_rows(table.rows, SAMPLE_ROWS))) for table in (train, test)
+        moments(table.take([time], draw_rows(table.rows, SAMPLE_ROWS))) for table in (train, test)
     )
     end = trained.quantile(LATEST, "higher")
     share = 0.0 if end is None else float((tested < end).sum()) / len(tested)
@@ -31,7 +30,3 @@ def check(inputs: Inputs) -> list[Outcome]:
         return [Outcome("passed", f"{message}.", "", {"earlier_share": share})]
     message += ", so the models may profit from knowing what came later."
     return [Outcome("warning", message, ADVICE, {"earlier_share": share})]
-
-
-def stamps(times: pl.DataFrame) -> pl.Series:
-    return times.to_series().alias("").dt.epoch("us")

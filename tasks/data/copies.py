@@ -75,11 +75,5 @@ def share_of_pairs(sizes: Array, rows: int, kinds: Array | int = 1) -> float:
     return float((kinds * sizes * (sizes - 1)).sum()) / max(1, rows * (rows - 1))
 
 
-def originals(hashes: Array) -> Array:
-    """For each row, the first row that has its hash."""
-    _, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
-    return firsts.take(kinds)
-
-
 def _sizes(hashes: Array) -> Array:
     return np.unique(hashes, return_counts=True)[1]

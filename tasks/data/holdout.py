@@ -11,6 +11,7 @@ from heldout.configs.errors import InputError
 from heldout.metrics.sample import Array
 from heldout.tasks.data.hashing import hash_rows, hash_values, mix
 from heldout.tasks.data.table import Table
+from heldout.tasks.data.types import moments
 
 TEST_FRACTION = 0.3
 _MICROSECOND = timedelta(microseconds=1)
@@ -39,17 +40,15 @@ def hold_out_latest(table: Table, time: str, period: timedelta, labelled: Array)
 
     Answers often arrive late. Counting from the last row that has one keeps the test set full.
     """
-    moments = pl.concat(
-        batch.to_series().alias("").dt.epoch("us") for batch in table.stream([time])
-    )
-    counted = moments.filter(labelled)
+    times = pl.concat(map(moments, table.stream([time])))
+    counted = times.filter(labelled)
     if missing := counted.null_count():
         raise InputError(
             f"data.time: {missing:,} rows of {table.location} have no {time!r}, "
             "so they belong to neither split. Fill them in or remove them."
         )
     start = int(counted.to_numpy().max()) - period // _MICROSECOND
-    return (moments > start).fill_null(False).to_numpy()
+    return (times > start).fill_null(False).to_numpy()
 
 
 def _hash_features(table: Table, features: Sequence[str]) -> Array:

@@ -95,6 +95,11 @@ def clean(column: pl.Series, dtype: pl.DataType) -> pl.Series:
     return column
 
 
+def moments(times: pl.DataFrame) -> pl.Series:
+    """A table's one column of dates or times, in microseconds since 1970."""
+    return times.to_series().alias("").dt.epoch("us")
+
+
 def _as_text(column: pl.Series) -> pl.Series:
     """Bytes as UTF-8, or in hexadecimal where they are not text, as in a binary id."""
     try:

@@ -10,6 +10,7 @@ from heldout.metrics.losses import true_class_values
 from heldout.metrics.parallel import each
 from heldout.metrics.sample import Floats, Prediction, Sample
 from heldout.metrics.slices import MOST_VALUES, Slicing, cross, slice_column
+from heldout.tasks.data.sampling import draw_rows
 from heldout.tasks.data.splits import Splits
 from heldout.tasks.judge.rules import Rules
 
@@ -91,9 +92,8 @@ def _screen(
 
     This only chooses which columns get exact tests. Those are corrected for every slice rated.
     """
-    count = len(splits.sample)
-    size = min(count, _SCREEN_ROWS, max(_SCREEN_CELLS // max(len(features), 1), 10_000))
-    rows = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+    most = min(_SCREEN_ROWS, max(_SCREEN_CELLS // max(len(features), 1), 10_000))
+    rows = draw_rows(len(splits.sample), most)
     sample = splits.sample.take(rows)
     base, *candidates = (_errors(sample, model.take(rows)) for model in predictions.values())
     weights = 1 if sample.weights is None else sample.weights

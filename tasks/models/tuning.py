@@ -10,7 +10,7 @@ from heldout.configs.models import Aim
 from heldout.metrics import thresholds
 from heldout.metrics.sample import Array, Sample
 from heldout.metrics.walk import threshold_counts
-from heldout.tasks.data.copies import Likeness, originals
+from heldout.tasks.data.copies import Likeness
 from heldout.tasks.models.failure import ModelError
 
 ONE_IN = 5
@@ -26,7 +26,9 @@ def split_for_tuning(train: Sample, features: pl.DataFrame, seed: int) -> tuple[
     if not (width and Likeness(lambda rows: features[rows], width, train.truth).shows_copies()):
         held = tuning_rows(train, seed)
         return np.flatnonzero(~held), np.flatnonzero(held)
-    firsts = originals(features.hash_rows().to_numpy())
+    hashes = features.hash_rows().to_numpy()
+    _, places, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+    firsts = places.take(kinds)
     held = tuning_rows(replace(train, groups=firsts) if train.groups is None else train, seed)
     return np.flatnonzero(~held), np.flatnonzero(held & (firsts == np.arange(len(train))))
 
